@@ -1,0 +1,124 @@
+//! The CPU backend: `Cpu<f32>` is the fast one and `Cpu<f64>` the reference.
+//!
+//! It holds one group at a time, so that the matrix stays in cache from round to round.
+
+mod evaluate;
+mod iterate;
+mod logistic;
+mod matrix;
+mod products;
+mod real;
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use crate::Result;
+use crate::solver::{Backend, Group, Order, Problem, Report};
+use evaluate::Evaluator;
+use iterate::Iterate;
+use matrix::Matrix;
+pub use real::Real;
+
+pub struct Cpu<T: Real> {
+    problem: Problem,
+    level: Level,
+    matrix: Matrix<T>,
+    evaluator: Evaluator<T>,
+    iterates: Vec<Iterate<T>>,
+}
+
+impl<T: Real> Cpu<T> {
+    pub fn new(problem: &Problem) -> Self {
+        Self::with_level(problem, Level::new())
+    }
+
+    /// Uses the instruction set `level` instead of the best one here.
+    pub fn with_level(problem: &Problem, level: Level) -> Self {
+        let matrix = Matrix::new(problem, level);
+        Self {
+            problem: problem.clone(),
+            level,
+            evaluator: Evaluator::new(&matrix, problem.group_size),
+            iterates: (0..problem.group_size).map(|_| Iterate::new(problem)).collect(),
+            matrix,
+        }
+    }
+
+    /// About the memory that one of these takes.
+    pub fn bytes(problem: &Problem) -> u64 {
+        let (rows, columns) = (problem.source.n as u64 + 64, problem.width() as u64 + 8);
+        let vectors = problem.group_size as u64 * (rows / matrix::SPAN_ROWS as u64 + 24);
+        size_of::<T>() as u64 * (rows + vectors) * columns
+    }
+
+    /// Replaces the loaded group's labels, to solve exactly what another device drew.
+    pub fn set_labels(&mut self, labels: &[u32]) {
+        self.matrix.set_labels(labels);
+    }
+
+    fn gather(&self, vector: impl Fn(&Iterate<T>) -> &[T]) -> Vec<f64> {
+        let width = self.problem.width();
+        let mut values = Vec::with_capacity(self.iterates.len() * width);
+        for iterate in &self.iterates {
+            values.extend(vector(iterate)[..width].iter().map(|&value| value.into()));
+        }
+        values
+    }
+}
+
+impl<T: Real> Backend for Cpu<T> {
+    fn capacity(&self) -> usize {
+        1
+    }
+
+    fn epsilon(&self) -> f64 {
+        T::EPSILON
+    }
+
+    fn load(&mut self, groups: &[Group]) -> Result<()> {
+        let [group] = groups else { panic!("the CPU backend holds one group") };
+        self.matrix.draw(self.level, &self.problem, group);
+        self.iterates.iter_mut().zip(group.fits).for_each(|(iterate, fit)| iterate.reset(&self.problem, fit));
+        Ok(())
+    }
+
+    fn round(&mut self, orders: &[Order], reports: &mut Vec<Report>) -> Result<()> {
+        for order in orders {
+            dispatch!(self.level, simd => self.iterates[order.slot as usize].advance(simd, order));
+        }
+        let members = orders.iter().map(|order| order.slot as usize);
+        let live: Vec<_> = members.clone().map(|member| (member, &self.iterates[member].point[..])).collect();
+        self.evaluator.run(self.level, &self.matrix, &live);
+        reports.clear();
+        for (position, member) in members.enumerate() {
+            let iterate = &mut self.iterates[member];
+            let totals = self.evaluator.totals(position, &mut iterate.gradient);
+            reports.push(dispatch!(self.level, simd => iterate.report(simd, totals, self.problem.source.n)));
+        }
+        Ok(())
+    }
+
+    fn points(&mut self) -> Result<Vec<f64>> {
+        Ok(self.gather(|iterate| &iterate.point))
+    }
+
+    fn set_points(&mut self, points: &[f64]) -> Result<()> {
+        for (iterate, point) in self.iterates.iter_mut().zip(points.chunks(self.problem.width())) {
+            iterate.point.iter_mut().zip(point).for_each(|(entry, &value)| *entry = T::of(value));
+        }
+        Ok(())
+    }
+
+    fn gradients(&mut self) -> Result<Vec<f64>> {
+        Ok(self.gather(|iterate| &iterate.gradient))
+    }
+
+    fn features(&mut self, _group: usize) -> Result<Vec<f32>> {
+        Ok(self.matrix.by_rows())
+    }
+
+    fn labels(&mut self, _groups: Range<usize>) -> Result<Vec<u32>> {
+        Ok(self.matrix.labels())
+    }
+}

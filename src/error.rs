@@ -1,0 +1,32 @@
+use std::fmt::Display;
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// An option that cannot be run. Raised before any work is done.
+    #[error("invalid value '{value}' for '--{option}': {reason}")]
+    Input { option: &'static str, value: String, reason: String },
+    #[error("no GPU adapter was found: install a Vulkan, Metal or DirectX 12 driver, or use --backend cpu")]
+    NoAdapter,
+    #[error("the GPU failed: {0}")]
+    Device(String),
+    #[error("cannot write {}: {source}", path.display())]
+    Write { path: PathBuf, source: std::io::Error },
+}
+
+impl Error {
+    pub(crate) fn input(option: &'static str, value: impl Display, reason: impl Display) -> Self {
+        Self::Input { option, value: value.to_string(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn device(cause: impl Display) -> Self {
+        Self::Device(cause.to_string())
+    }
+}
+
+/// Refuses `value` of `option` unless `holds`.
+pub(crate) fn require(holds: bool, option: &'static str, value: impl Display, reason: impl Display) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::input(option, value, reason)) }
+}

@@ -1,0 +1,61 @@
+//! A polynomial in the features, held expanded.
+
+use std::collections::BTreeMap;
+
+/// `coefficient` times the product of the features in `columns`: sorted, from 0, repeated for powers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    pub coefficient: f64,
+    pub columns: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Polynomial {
+    terms: Vec<Term>,
+}
+
+impl Polynomial {
+    pub const MAX_DEGREE: usize = 12;
+    pub const MAX_TERMS: usize = 4096;
+
+    /// Adds up like terms and drops those that cancel.
+    pub fn new(terms: impl IntoIterator<Item = Term>) -> Self {
+        let mut sums = BTreeMap::<Vec<usize>, f64>::new();
+        for Term { coefficient, mut columns } in terms {
+            columns.sort_unstable();
+            *sums.entry(columns).or_default() += coefficient;
+        }
+        let terms = sums.into_iter().filter(|(_, sum)| *sum != 0.0);
+        Self { terms: terms.map(|(columns, coefficient)| Term { coefficient, columns }).collect() }
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    pub fn degree(&self) -> usize {
+        self.terms.iter().map(|term| term.columns.len()).max().unwrap_or(0)
+    }
+
+    /// The features that appear, with repeats.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.terms.iter().flat_map(|term| term.columns.iter().copied())
+    }
+
+    /// The value at each of `N` rows, and the sum of its terms' sizes, which scales its rounding.
+    #[inline(always)]
+    pub fn evaluate<const N: usize>(&self, columns: &[[f32; N]]) -> ([f64; N], [f64; N]) {
+        let (mut values, mut sizes) = ([0.0; N], [0.0; N]);
+        for term in &self.terms {
+            let mut products = [term.coefficient; N];
+            for &column in &term.columns {
+                products.iter_mut().zip(&columns[column]).for_each(|(product, &x)| *product *= f64::from(x));
+            }
+            for row in 0..N {
+                values[row] += products[row];
+                sizes[row] += products[row].abs();
+            }
+        }
+        (values, sizes)
+    }
+}

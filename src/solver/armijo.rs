@@ -1,0 +1,109 @@
+//! Armijo's backtracking, one decision per round, in a form that survives float32.
+
+use super::{Fit, Method, Order, Report, Verdict};
+use crate::model::logistic::GREATEST_CURVATURE;
+
+/// The share of the predicted decrease that a step must deliver.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+/// Objectives closer than this differ by float32 noise, so slopes judge the step instead.
+const OBJECTIVE_NOISE: f64 = 1e-6;
+/// On a parabola, a step whose slope has not turned by more than this has gone down.
+const SLOPE_REVERSAL: f64 = 0.8;
+/// Gradient descent has no curvature to size its steps, so it lengthens each good one.
+const GROWTH: f64 = 1.5;
+/// Rounds with no lower objective and no smaller gradient, after which rounding has taken over.
+const PATIENCE: u32 = 40;
+
+/// One fit's line search.
+#[derive(Clone, Copy, Debug)]
+pub struct Search {
+    base_objective: f64,
+    /// The objective when it last fell by more than noise.
+    milestone: f64,
+    least_gradient: f64,
+    idle_rounds: u32,
+}
+
+impl Search {
+    pub const START: Self =
+        Self { base_objective: f64::INFINITY, milestone: f64::INFINITY, least_gradient: f64::INFINITY, idle_rounds: 0 };
+
+    /// The order that follows `last`, given its report, or `None` when the search has stalled.
+    pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, method: Method) -> Option<Order> {
+        let order = |verdict, moves, step: f64| Order { verdict, moves, step: step as f32, ..last };
+        let step = f64::from(last.step);
+        self.idle_rounds += 1;
+        if last.verdict == Verdict::Stay {
+            self.rebase(report);
+            return Some(order(Verdict::Begin, 0, first_step(report, fit)));
+        }
+        let descends = report.base_slope < 0.0;
+        if !descends || self.idle_rounds > PATIENCE {
+            return None;
+        }
+        if self.accepts(step, report) {
+            self.rebase(report);
+            let step = if method == Method::Gd { step * GROWTH } else { 1.0 };
+            return Some(order(Verdict::Accept, last.moves + 1, step));
+        }
+        let secant = report.base_slope / (report.base_slope - report.slope);
+        let shrink = if secant.is_nan() { 0.1 } else { secant.clamp(0.1, 0.5) };
+        Some(order(Verdict::Retry, last.moves, step * shrink))
+    }
+
+    fn accepts(&self, step: f64, report: &Report) -> bool {
+        let rise = report.objective - self.base_objective;
+        if rise.abs() <= noise(self.base_objective) {
+            report.slope <= -SLOPE_REVERSAL * report.base_slope
+        } else {
+            rise <= SUFFICIENT_DECREASE * step * report.base_slope
+        }
+    }
+
+    fn rebase(&mut self, report: &Report) {
+        self.base_objective = report.objective;
+        if report.objective < self.milestone - noise(report.objective) {
+            (self.milestone, self.least_gradient) = (report.objective, f64::INFINITY);
+        }
+        if report.gradient_norm < self.least_gradient {
+            (self.least_gradient, self.idle_rounds) = (report.gradient_norm, 0);
+        }
+    }
+}
+
+fn noise(objective: f64) -> f64 {
+    OBJECTIVE_NOISE * objective.abs().max(1.0)
+}
+
+/// Steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
+fn first_step(at_zero: &Report, fit: &Fit) -> f64 {
+    let curvature = GREATEST_CURVATURE * (1.0 - 4.0 * at_zero.gradient_norm.powi(2)).max(0.05);
+    (GREATEST_CURVATURE + fit.l2) / (curvature + fit.l2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The verdict on a unit step from an objective of 0.5 with slope -1e-7.
+    fn judge(objective: f64, slope: f64) -> Order {
+        let mut search = Search { base_objective: 0.5, ..Search::START };
+        let last = Order { slot: 0, verdict: Verdict::Accept, moves: 1, step: 1.0 };
+        let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };
+        search.next(last, &report, &Fit::default(), Method::Lbfgs).unwrap()
+    }
+
+    #[test]
+    fn slopes_overrule_objectives_within_noise() {
+        assert_eq!(judge(0.5 + 5e-7, 1e-8).verdict, Verdict::Accept);
+        assert_eq!(judge(0.5 - 5e-7, 3e-7).verdict, Verdict::Retry);
+        assert_eq!(judge(0.5 - 5e-7, 3e-7).step, 0.25);
+    }
+
+    #[test]
+    fn objectives_decide_beyond_noise() {
+        assert_eq!(judge(0.4, 1.0).verdict, Verdict::Accept);
+        assert_eq!(judge(0.6, -1.0).verdict, Verdict::Retry);
+        assert_eq!(judge(f64::NAN, f64::NAN).step, 0.1);
+    }
+}
