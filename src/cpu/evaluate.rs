@@ -40,7 +40,11 @@ pub struct Evaluator<T> {
 impl<T: Real> Evaluator<T> {
     pub fn new(matrix: &Matrix<T>, fits: usize) -> Self {
         let span = || Span { totals: vec![Totals::NONE; fits], gradients: vec![T::default(); fits * matrix.pitch] };
-        Self { spans: (0..matrix.spans()).map(|_| span()).collect(), scores: zeros(fits * PANEL_ROWS), pitch: matrix.pitch }
+        Self {
+            spans: (0..matrix.spans()).map(|_| span()).collect(),
+            scores: zeros(fits * PANEL_ROWS),
+            pitch: matrix.pitch,
+        }
     }
 
     /// Evaluates `live`: pairs of a fit's place in its group and its weights.

@@ -120,7 +120,8 @@ impl<T: Real> Iterate<T> {
     #[simd]
     pub fn report<S: Simd>(&mut self, simd: S, totals: Totals, rows: usize) -> Report {
         let per_row = T::of(1.0 / rows as f64);
-        let [mut penalty, mut slope, mut largest, mut gradient_squared, mut weight_squared] = [splat::<T, S>(simd, 0.0); 5];
+        let [mut penalty, mut slope, mut largest, mut gradient_squared, mut weight_squared] =
+            [splat::<T, S>(simd, 0.0); 5];
         for index in 0..self.point.len() / Lanes::<T, S>::LEN {
             let point: Lanes<T, S> = load(simd, &self.point, index);
             let pull = point * load::<Lanes<T, S>, S>(simd, &self.penalties, index);
@@ -154,7 +155,9 @@ fn combine<T: Real, S: Simd>(
     rule: impl Fn(Lanes<T, S>, Lanes<T, S>, Lanes<T, S>) -> Lanes<T, S>,
 ) {
     let lanes = Lanes::<T, S>::LEN;
-    for ((target, left), right) in target.chunks_exact_mut(lanes).zip(left.chunks_exact(lanes)).zip(right.chunks_exact(lanes)) {
+    for ((target, left), right) in
+        target.chunks_exact_mut(lanes).zip(left.chunks_exact(lanes)).zip(right.chunks_exact(lanes))
+    {
         store(rule(load(simd, target, 0), load(simd, left, 0), load(simd, right, 0)), target, 0);
     }
 }

@@ -105,6 +105,7 @@ impl<T: Real> Backend for Cpu<T> {
 
     fn set_points(&mut self, points: &[f64]) -> Result<()> {
         for (iterate, point) in self.iterates.iter_mut().zip(points.chunks(self.problem.width())) {
+            iterate.point.fill(T::default());
             iterate.point.iter_mut().zip(point).for_each(|(entry, &value)| *entry = T::of(value));
         }
         Ok(())

@@ -3,7 +3,9 @@
 use aligned_vec::{AVec, avec};
 use fearless_simd::{Simd, SimdBase, SimdFloat, SimdFloatElement};
 
-pub trait Real: SimdFloatElement<Bits: From<u32> + Into<u64> + Send + Sync> + From<f32> + Into<f64> + Send + Sync + 'static {
+pub trait Real:
+    SimdFloatElement<Bits: From<u32> + Into<u64> + Send + Sync> + From<f32> + Into<f64> + Send + Sync + 'static
+{
     const EPSILON: f64;
     const MANTISSA_BITS: u32;
     /// Terms of the exponential's series that reach this precision.

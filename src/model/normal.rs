@@ -120,7 +120,8 @@ mod tests {
         // Every word of the far tail, and the middle one of each run of 257 elsewhere.
         let far = 257 * 4096;
         let squared = |word| f64::from(normal(word)).powi(2);
-        let total = (0..far).map(squared).sum::<f64>() + 257.0 * (far + 128..1 << 31).step_by(257).map(squared).sum::<f64>();
+        let total =
+            (0..far).map(squared).sum::<f64>() + 257.0 * (far + 128..1 << 31).step_by(257).map(squared).sum::<f64>();
         approx::assert_abs_diff_eq!(total / 2f64.powi(31), 1.0, epsilon = 1e-6);
     }
 }

@@ -73,8 +73,11 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn stay(slot: usize) -> Self {
-        Self { slot: slot as u32, verdict: Verdict::Stay, moves: 0, step: 0.0 }
+    /// Evaluates every fit of `groups` where it is.
+    pub fn stay_all(problem: &Problem, groups: &[Group]) -> Vec<Self> {
+        let slots =
+            groups.iter().enumerate().flat_map(|(index, group)| (index * problem.group_size..).take(group.fits.len()));
+        slots.map(|slot| Self { slot: slot as u32, verdict: Verdict::Stay, moves: 0, step: 0.0 }).collect()
     }
 }
 
@@ -93,7 +96,7 @@ pub struct Report {
 }
 
 /// One batch's room on a device. A fit's numbers depend only on its own group, never on the batch.
-pub trait Backend {
+pub trait Backend: Send {
     /// The most groups that `load` takes.
     fn capacity(&self) -> usize;
 

@@ -47,8 +47,7 @@ fn descend(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Re
     let (size, epsilon) = (problem.group_size, backend.epsilon());
     let mut outcomes = vec![Outcome { status: Status::Unfinished, rounds: 0, handed_over: false }; groups.len() * size];
     let mut searches = vec![Search::START; outcomes.len()];
-    let slots = groups.iter().enumerate().flat_map(|(index, group)| index * size..index * size + group.fits.len());
-    let mut orders: Vec<_> = slots.map(Order::stay).collect();
+    let mut orders = Order::stay_all(problem, groups);
     let mut reports = Vec::with_capacity(orders.len());
     let mut all_margins_positive = false;
 
@@ -74,7 +73,12 @@ fn descend(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Re
 }
 
 /// With one class the intercept alone separates, and no penalty holds it back.
-fn mark_single_classes(backend: &mut dyn Backend, problem: &Problem, groups: &[Group], solution: &mut Solution) -> Result<()> {
+fn mark_single_classes(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[Group],
+    solution: &mut Solution,
+) -> Result<()> {
     let labels = backend.labels(0..groups.len())?;
     for (labels, outcomes) in labels.chunks(problem.source.n).zip(solution.outcomes.chunks_mut(problem.group_size)) {
         let mixed = labels.iter().fold(0, |mixed, bits| mixed | (bits ^ labels[0]));
@@ -86,7 +90,13 @@ fn mark_single_classes(backend: &mut dyn Backend, problem: &Problem, groups: &[G
 }
 
 /// Hands a group's open fits to Newton's method, on the device's own data.
-fn finish(backend: &mut dyn Backend, problem: &Problem, index: usize, group: &Group, solution: &mut Solution) -> Result<()> {
+fn finish(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    index: usize,
+    group: &Group,
+    solution: &mut Solution,
+) -> Result<()> {
     let (first, width) = (index * problem.group_size, problem.width());
     let outcomes = &mut solution.outcomes[first..first + group.fits.len()];
     if outcomes.iter().all(|outcome| outcome.status != Status::Unfinished) {

@@ -39,6 +39,10 @@ pub enum Status {
     Converged,
     /// Some scorer puts every row on its own side at no cost, so there is no minimiser.
     Separable,
+    /// Some scorer separates some rows and gives the rest a zero margin, so there is no minimiser.
+    QuasiSeparable,
+    /// The objective has no lower bound.
+    Unbounded,
     /// Neither descent nor Newton's method settled it.
     Unfinished,
 }

@@ -51,7 +51,9 @@ impl<'a> Objective<'a> {
         for _ in 0..MAX_STEPS {
             let margins = self.margins(weights);
             let least_margin = margins.iter().copied().fold(f64::INFINITY, f64::min);
-            if unpenalised && stopping::separates(least_margin, dot(weights, weights).sqrt(), weights.len(), f64::EPSILON) {
+            if unpenalised
+                && stopping::separates(least_margin, dot(weights, weights).sqrt(), weights.len(), f64::EPSILON)
+            {
                 return Status::Separable;
             }
             let gradient = self.gradient(&margins, weights);
@@ -80,7 +82,8 @@ impl<'a> Objective<'a> {
     }
 
     pub fn gradient(&self, margins: &[f64], weights: &[f64]) -> Vec<f64> {
-        let mut gradient: Vec<_> = weights.iter().zip(&self.penalties).map(|(weight, penalty)| weight * penalty).collect();
+        let mut gradient: Vec<_> =
+            weights.iter().zip(&self.penalties).map(|(weight, penalty)| weight * penalty).collect();
         for ((row, sign), margin) in self.rows().zip(margins) {
             let slope = -sign * logistic::sigmoid(-margin) / margins.len() as f64;
             gradient.iter_mut().zip(row).for_each(|(sum, &x)| *sum += slope * f64::from(x));
@@ -121,7 +124,8 @@ impl<'a> Objective<'a> {
 
     fn step_length(&self, weights: &[f64], margins: &[f64], direction: &[f64], shifts: &[f64], slope: f64) -> f64 {
         let start = self.value(margins, weights);
-        let along = |from: &[f64], by: &[f64], step: f64| from.iter().zip(by).map(|(a, b)| a + step * b).collect::<Vec<_>>();
+        let along =
+            |from: &[f64], by: &[f64], step: f64| from.iter().zip(by).map(|(a, b)| a + step * b).collect::<Vec<_>>();
         let mut steps = (0..60).map(|halvings| 0.5f64.powi(halvings));
         let decreases = |&step: &f64| {
             let value = self.value(&along(margins, shifts, step), &along(weights, direction, step));

@@ -1,0 +1,68 @@
+// Draws clean labels and flips them for each fit, as src/model/source.rs does.
+// A thread takes four rows. Workgroups are (piece of a span, group, span).
+{% include "common.wgsl" %}
+{% include "chacha.wgsl" %}
+
+// The signal's terms, one after another. A term's last factor carries its coefficient, the others zero.
+struct Factor {
+    column: u32, // D for the constant one
+    coefficient: f32,
+}
+
+@group(0) @binding(0) var<uniform> slab: Slab;
+@group(0) @binding(1) var<storage> addresses: array<vec2u>;
+@group(0) @binding(2) var<storage> fits: array<Fit>; // [slot]
+@group(0) @binding(3) var<storage> factors: array<Factor>;
+@group(0) @binding(4) var<storage> features: array<f32>;
+@group(0) @binding(5) var<storage, read_write> labels: array<u32>; // [group][row], one bit per fit
+
+@compute @workgroup_size({{ draw_threads }})
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    let first = id.z * slab.span_rows + 4u * id.x;
+    if 4u * id.x >= slab.span_rows || first >= slab.rows {
+        return;
+    }
+    let rows = id.y * slab.rows + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(slab.rows - 1u));
+
+    var signal = vec4f();
+    var size = vec4f();
+    var product = vec4f(1.0);
+    for (var k = 0u; k < arrayLength(&factors); k++) {
+        let factor = factors[k];
+        if factor.column < D {
+            product *= column_at(rows, factor.column);
+        }
+        signal += factor.coefficient * product;
+        size += abs(factor.coefficient * product);
+        product = select(product, vec4f(1.0), factor.coefficient != 0.0);
+    }
+    {% if sign_labels %}
+    let deciding = select(signal, column_at(rows, {{ tie_column }}u), abs(signal) <= {{ tie }} * size);
+    let clean = deciding > vec4f();
+    {% else %}
+    let chance = 1.0 / (1.0 + exp(-clamp(signal, vec4f(-80.0), vec4f(80.0))));
+    let clean = (vec4f(row_draws(LABELS, id.y, first)) + 0.5) * 0x1p-32f < chance;
+    {% endif %}
+
+    let draws = row_draws(FLIPS, id.y, first);
+    var bits = select(vec4u(), vec4u(0xffffffffu), clean);
+    for (var member = 0u; member < GROUP_SIZE; member++) {
+        bits ^= vec4u(draws < vec4u(fits[id.y * GROUP_SIZE + member].flip_threshold)) << vec4u(member);
+    }
+    {% for row in range(4) %}
+    if first + {{ row }}u < slab.rows {
+        labels[rows[{{ row }}]] = bits[{{ row }}];
+    }
+    {% endfor %}
+}
+
+fn column_at(rows: vec4u, column: u32) -> vec4f {
+    let at = rows * 4u * QUADS + column;
+    return vec4f(features[at.x], features[at.y], features[at.z], features[at.w]);
+}
+
+fn row_draws(purpose: u32, group: u32, first: u32) -> vec4u {
+    let row = slab.first_row + first;
+    var words = random_block(purpose, addresses[group], row / 16u);
+    return words[row % 16u / 4u];
+}

@@ -1,0 +1,105 @@
+// Carries out the host's verdicts and forms each live fit's next point, as src/cpu/iterate.rs does.
+{% include "common.wgsl" %}
+{% include "team.wgsl" %}
+
+@group(0) @binding(0) var<storage> round: Round;
+@group(0) @binding(1) var<storage> fits: array<Fit>;
+@group(0) @binding(2) var<storage> gradients: array<vec4f>; // [slot][quad]
+@group(0) @binding(3) var<storage, read_write> points: array<vec4f>; // [slot][quad]
+@group(0) @binding(4) var<storage, read_write> vectors: array<vec4f>; // [slot][vector][quad]
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let order = order_for(id.y, thread);
+    let slot = order.slot;
+    let lane = thread % TEAM;
+    let turns = order.real && (order.verdict == BEGIN || order.verdict == ACCEPT);
+    // Each thread touches only its own quads, so none waits for another's stores.
+    let end = select(0u, QUADS, turns);
+
+    var direction: array<vec4f, SHARE>;
+    for (var quad = lane; quad < end; quad += TEAM) {
+        let point = points[slot * QUADS + quad];
+        let gradient = gradients[slot * QUADS + quad];
+        {% if memory %}
+        if order.verdict == ACCEPT {
+            let newest = pair(order, 0u);
+            vectors[stored(slot, newest, quad)] = point - vectors[stored(slot, BASE, quad)];
+            vectors[stored(slot, newest + MEMORY, quad)] = gradient - vectors[stored(slot, BASE_GRADIENT, quad)];
+        }
+        {% endif %}
+        vectors[stored(slot, BASE, quad)] = point;
+        vectors[stored(slot, BASE_GRADIENT, quad)] = gradient;
+        direction[own(quad)] = -gradient;
+    }
+
+    var scale = 0.0;
+    {% if memory %}
+    var weights: array<f32, MEMORY>;
+    var multiples: array<f32, MEMORY>;
+    for (var age = 0u; age < MEMORY; age++) {
+        let known = select(0u, end, age < order.moves);
+        let at = pair(order, age);
+        var sums = vec4f();
+        for (var quad = lane; quad < known; quad += TEAM) {
+            let step = vectors[stored(slot, at, quad)];
+            let change = vectors[stored(slot, at + MEMORY, quad)];
+            let scaled = change * preconditioner(slot, quad);
+            sums += vec4f(dot(step, direction[own(quad)]), dot(step, change), dot(change, scaled), 0.0);
+        }
+        sums = team_sum(sums, thread);
+        weights[age] = 0.0; // a pair that shows no positive curvature is ignored
+        if sums.y > 0.0 {
+            weights[age] = 1.0 / sums.y;
+            scale = select(scale, sums.y / sums.z, scale == 0.0);
+        }
+        multiples[age] = weights[age] * sums.x;
+        for (var quad = lane; quad < known; quad += TEAM) {
+            direction[own(quad)] -= multiples[age] * vectors[stored(slot, at + MEMORY, quad)];
+        }
+    }
+    {% endif %}
+    for (var quad = lane; quad < end; quad += TEAM) {
+        direction[own(quad)] *= select(scale, 1.0, scale == 0.0) * preconditioner(slot, quad);
+    }
+    {% if memory %}
+    for (var done = 0u; done < MEMORY; done++) {
+        let age = MEMORY - 1u - done;
+        let known = select(0u, end, age < order.moves);
+        let at = pair(order, age);
+        var sum = 0.0;
+        for (var quad = lane; quad < known; quad += TEAM) {
+            sum += dot(vectors[stored(slot, at + MEMORY, quad)], direction[own(quad)]);
+        }
+        let multiple = multiples[age] - weights[age] * team_sum(vec4f(sum), thread).x;
+        for (var quad = lane; quad < known; quad += TEAM) {
+            direction[own(quad)] += multiple * vectors[stored(slot, at, quad)];
+        }
+    }
+    {% endif %}
+
+    for (var quad = lane; quad < select(0u, QUADS, order.real && order.verdict != STAY); quad += TEAM) {
+        if turns {
+            vectors[stored(slot, DIRECTION, quad)] = direction[own(quad)];
+        }
+        let base = vectors[stored(slot, BASE, quad)];
+        points[slot * QUADS + quad] = fma(vec4f(order.step), vectors[stored(slot, DIRECTION, quad)], base);
+    }
+}
+
+// A quad's place among this thread's. A constant where it can be, which keeps `direction` in registers.
+fn own(quad: u32) -> u32 {
+    return select(quad / TEAM, 0u, SHARE == 1u);
+}
+
+// The inverse Hessian at zero, for white features.
+fn preconditioner(slot: u32, quad: u32) -> vec4f {
+    return 1.0 / (0.25 + penalties(slot, quad));
+}
+
+{% if memory %}
+// Which stored vector holds the move made `age` moves ago.
+fn pair(order: Order, age: u32) -> u32 {
+    return DIRECTION + 1u + (order.moves + MEMORY - age) % MEMORY;
+}
+{% endif %}

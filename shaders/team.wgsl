@@ -1,0 +1,61 @@
+// For the kernels that work on a fit's vectors. A team of threads takes one order,
+// and thread `lane` of it the quads lane, lane + TEAM, and so on.
+
+const TEAM = {{ team }}u;
+const THREADS = {{ team_threads }}u;
+const SHARE = (QUADS + TEAM - 1u) / TEAM;
+const MEMORY = {{ memory }}u;
+
+// A fit's stored vectors: these three, then MEMORY past moves, then their changes in gradient.
+const BASE = 0u;
+const BASE_GRADIENT = 1u;
+const DIRECTION = 2u;
+const VECTORS = 3u + 2u * MEMORY;
+
+const STAY = 0u;
+const BEGIN = 1u;
+const ACCEPT = 2u;
+
+struct Order {
+    real: bool, // teams past the last order only keep the barriers company
+    index: u32,
+    slot: u32,
+    verdict: u32,
+    moves: u32,
+    step: f32,
+}
+
+fn order_for(workgroup: u32, thread: u32) -> Order {
+    let index = (workgroup * THREADS + thread) / TEAM;
+    let entry = round.entries[round.groups + min(index, round.orders - 1u)];
+    let real = index < round.orders;
+    return Order(real, index, entry.x >> 8u, entry.x & 3u, (entry.x >> 2u) & 63u, bitcast<f32>(entry.y));
+}
+
+fn stored(slot: u32, vector: u32, quad: u32) -> u32 {
+    return (slot * VECTORS + vector) * QUADS + quad;
+}
+
+fn penalties(slot: u32, quad: u32) -> vec4f {
+    return select(vec4f(), vec4f(fits[slot].l2), 4u * quad + vec4u(0u, 1u, 2u, 3u) < vec4u(D));
+}
+
+var<workgroup> shares: array<vec4f, THREADS>;
+
+{% for name, rule in [["team_sum", "mine + other"], ["team_max", "max(mine, other)"]] %}
+// Combines `value` over the team in a fixed order. Every thread of the workgroup must call it.
+fn {{ name }}(value: vec4f, thread: u32) -> vec4f {
+    workgroupBarrier();
+    shares[thread] = value;
+    for (var reach = TEAM / 2u; reach > 0u; reach /= 2u) {
+        workgroupBarrier();
+        if thread % TEAM < reach {
+            let mine = shares[thread];
+            let other = shares[thread + reach];
+            shares[thread] = {{ rule }};
+        }
+    }
+    workgroupBarrier();
+    return shares[thread - thread % TEAM];
+}
+{% endfor %}

@@ -1,0 +1,32 @@
+//! `flipfit devices`.
+
+use std::process::ExitCode;
+
+use bytesize::ByteSize;
+use flipfit::study::Engine;
+use flipfit::{Result, gpu};
+
+use super::output;
+
+pub fn run() -> Result<ExitCode> {
+    let adapters: Vec<_> = gpu::adapters().into_iter().enumerate().collect();
+    let listing = output::table(
+        &adapters,
+        &[
+            ("device", &|(index, _)| index.to_string()),
+            ("name", &|(_, adapter)| adapter.name.clone()),
+            ("kind", &|(_, adapter)| adapter.kind.into()),
+            ("api", &|(_, adapter)| adapter.api.clone()),
+            ("driver", &|(_, adapter)| adapter.driver.clone()),
+            ("largest binding", &|(_, adapter)| ByteSize(adapter.binding_bytes).to_string()),
+        ],
+    );
+    output::print(&match Engine::automatic_adapter() {
+        Some(adapter) => {
+            format!("{listing}\n--backend auto takes {} for large jobs, and cpu for small ones.\n", adapter.name)
+        }
+        None if adapters.is_empty() => "No GPU adapter was found, so --backend auto takes cpu.\n".into(),
+        None => format!("{listing}\n--backend auto takes cpu, which is faster than a software adapter.\n"),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

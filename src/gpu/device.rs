@@ -1,0 +1,104 @@
+//! An open GPU: compiles kernels, runs commands and turns wgpu's failures into errors.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+
+use super::{Adapter, Shaders};
+use crate::{Error, Result};
+
+/// What the largest kernel's tiles take.
+const WORKGROUP_BYTES: u32 = 24 << 10;
+
+pub struct Gpu {
+    pub adapter: Adapter,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) shaders: Shaders,
+    pipelines: Mutex<HashMap<String, wgpu::ComputePipeline>>,
+    first_failure: Arc<OnceLock<String>>,
+}
+
+impl Gpu {
+    pub fn open(adapter: Adapter, shaders: Shaders) -> Result<Self> {
+        let limits = adapter.handle.limits();
+        if limits.max_compute_workgroup_storage_size < WORKGROUP_BYTES {
+            return Err(Error::device(format!("{} has under 24 KiB of workgroup memory", adapter.name)));
+        }
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits: limits,
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.handle.request_device(&descriptor)).map_err(Error::device)?;
+        let first_failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (first_failure.clone(), first_failure.clone());
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
+        device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
+        Ok(Self { adapter, device, queue, shaders, pipelines: Mutex::default(), first_failure })
+    }
+
+    /// Compiles `source`, once.
+    pub(super) fn pipeline(&self, name: &str, source: String) -> Result<wgpu::ComputePipeline> {
+        let mut pipelines = self.pipelines.lock().expect("compiling does not panic");
+        if let Some(pipeline) = pipelines.get(&source) {
+            return Ok(pipeline.clone());
+        }
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(name),
+            source: wgpu::ShaderSource::Wgsl(source.as_str().into()),
+        };
+        // Loop bounding makes the kernels twenty times slower.
+        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+        // SAFETY: every loop in the shaders counts up to a bound that is fixed before it starts.
+        let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
+        let messages = pollster::block_on(module.get_compilation_info()).messages;
+        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
+        {
+            return Err(Error::device(&error.message));
+        }
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(name),
+            layout: None,
+            module: &module,
+            entry_point: None,
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        self.check()?;
+        Ok(pipelines.entry(source).or_insert(pipeline).clone())
+    }
+
+    pub(super) fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// Runs `encoder`'s commands, then gives `read` the bytes `range` of `source`, by way of `staging`.
+    pub(super) fn read_after(
+        &self,
+        mut encoder: wgpu::CommandEncoder,
+        source: &wgpu::Buffer,
+        range: std::ops::Range<u64>,
+        staging: &wgpu::Buffer,
+        read: impl FnOnce(&[u8]),
+    ) -> Result<()> {
+        let size = range.end - range.start;
+        let (sender, mapped) = mpsc::channel();
+        encoder.copy_buffer_to_buffer(source, range.start, staging, 0, size);
+        encoder.map_buffer_on_submit(staging, wgpu::MapMode::Read, ..size, move |result| drop(sender.send(result)));
+        // Waiting for this submission alone lets other batches keep the device busy.
+        let wait = wgpu::PollType::Wait { submission_index: self.queue.submit([encoder.finish()]), timeout: None };
+        self.check()?;
+        self.device.poll(wait).map_err(Error::device)?;
+        mapped.recv().map_err(Error::device)?.map_err(Error::device)?;
+        read(&staging.get_mapped_range(..size).map_err(Error::device)?);
+        staging.unmap();
+        self.check()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.first_failure.get().map_or(Ok(()), |failure| Err(Error::device(failure)))
+    }
+}

@@ -1,0 +1,88 @@
+//! The kernels, each bound to a batch's buffers in the order of its shader's bindings.
+
+use wgpu::Buffer;
+
+use super::buffers::{Buffers, Slab};
+use super::layout::{DRAW_THREADS, SCORE_ROWS};
+use super::{Gpu, Layout};
+use crate::Result;
+use crate::model::BLOCK_ROWS;
+use crate::solver::Problem;
+
+pub struct Kernel {
+    pipeline: wgpu::ComputePipeline,
+    bindings: wgpu::BindGroup,
+    /// Workgroups within a span, and spans.
+    grid: [usize; 2],
+}
+
+impl Kernel {
+    /// Runs it for `count` groups, or `count` workgroups of teams.
+    pub fn dispatch(&self, encoder: &mut wgpu::CommandEncoder, count: usize) {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, &self.bindings, &[]);
+        pass.dispatch_workgroups(self.grid[0] as u32, count as u32, self.grid[1] as u32);
+    }
+}
+
+pub struct Kernels {
+    /// For each slab.
+    pub draw: Vec<Vec<Kernel>>,
+    pub step: Kernel,
+    /// For each slab.
+    pub evaluate: Vec<Vec<Kernel>>,
+    pub report: Kernel,
+}
+
+impl Kernels {
+    pub fn new(gpu: &Gpu, problem: &Problem, layout: &Layout, buffers: &Buffers) -> Result<Self> {
+        let kernel = |name, grid, buffers: &[&Buffer]| -> Result<Kernel> {
+            let pipeline = gpu.pipeline(name, gpu.shaders.render(name, problem, layout)?)?;
+            let entries = (0..)
+                .zip(buffers)
+                .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+            let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries.collect::<Vec<_>>());
+            let bindings =
+                gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some(name), layout, entries });
+            Ok(Kernel { pipeline, bindings, grid })
+        };
+        let Buffers { addresses, fits, round, points, gradients, vectors, slopes, partial_gradients, tallies, .. } =
+            buffers;
+
+        let draw = |Slab { rows, shape, features, labels }: &Slab| {
+            let grid = |threads: usize| [threads.div_ceil(DRAW_THREADS), rows.len().div_ceil(layout.span_rows)];
+            let blocks = layout.span_rows / BLOCK_ROWS * 4 * layout.quads;
+            Ok(vec![
+                kernel("features", grid(blocks), &[shape, addresses, &buffers.segments, features])?,
+                kernel(
+                    "labels",
+                    grid(layout.span_rows / 4),
+                    &[shape, addresses, fits, &buffers.factors, features, labels],
+                )?,
+            ])
+        };
+        let evaluate = |Slab { rows, shape, features, labels }: &Slab| {
+            let grid = |pieces| [pieces, rows.len().div_ceil(layout.span_rows)];
+            Ok(if layout.fused {
+                vec![kernel("fused", grid(1), &[shape, round, features, labels, points, partial_gradients, tallies])?]
+            } else {
+                let (row_tiles, column_tiles) =
+                    (layout.span_rows / SCORE_ROWS, layout.quads.div_ceil(layout.tile_quads));
+                vec![
+                    kernel("scores", grid(row_tiles), &[shape, round, features, labels, points, slopes, tallies])?,
+                    kernel("gradients", grid(column_tiles), &[shape, round, features, slopes, partial_gradients])?,
+                ]
+            })
+        };
+        let shape = &buffers.slabs[0].shape;
+        let report = [shape, round, fits, points, vectors, partial_gradients, tallies, gradients, &buffers.reports];
+        let kernels = Self {
+            draw: buffers.slabs.iter().map(draw).collect::<Result<_>>()?,
+            step: kernel("step", [1, 1], &[round, fits, gradients, points, vectors])?,
+            evaluate: buffers.slabs.iter().map(evaluate).collect::<Result<_>>()?,
+            report: kernel("report", [1, 1], &report)?,
+        };
+        gpu.check().map(|()| kernels)
+    }
+}

@@ -1,0 +1,15 @@
+//! The GPU backend. Trials are drawn on the device, and a round moves a few numbers per fit each way.
+
+mod adapters;
+mod buffers;
+mod device;
+mod kernels;
+mod layout;
+mod shaders;
+mod workspace;
+
+pub use adapters::{Adapter, adapters, choose};
+pub use device::Gpu;
+pub use layout::Layout;
+pub use shaders::Shaders;
+pub use workspace::Workspace;

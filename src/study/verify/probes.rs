@@ -1,0 +1,63 @@
+//! Weights at which to compare loss and gradient.
+
+use rand::RngExt;
+
+use crate::Result;
+use crate::model::normal;
+use crate::model::stream::Purpose;
+use crate::solver::{Backend, Group, Order, Problem, Report};
+
+#[derive(Clone, Copy)]
+pub enum Probe {
+    Zero,
+    /// A random direction, with a norm from 0.1 to 10.
+    Random,
+    /// Margins from hundreds to millions, far past where a naive exp overflows. The weights are one power of
+    /// two, so the scores are exact in float32 and any disagreement is the kernel's own.
+    Extreme,
+}
+
+/// What a backend finds at a probe.
+pub struct Reading {
+    /// By slot, as are the others.
+    pub reports: Vec<Report>,
+    pub gradients: Vec<f64>,
+}
+
+impl Probe {
+    pub const ALL: [Self; 3] = [Self::Zero, Self::Random, Self::Extreme];
+
+    /// Evaluates every fit of `groups`, which `backend` has loaded.
+    pub fn read(self, backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Reading> {
+        let points: Vec<_> = groups.iter().flat_map(|group| self.points(problem, group)).collect();
+        backend.set_points(&points)?;
+        let (orders, mut found) = (Order::stay_all(problem, groups), Vec::new());
+        backend.round(&orders, &mut found)?;
+        let mut reports = vec![Report::default(); groups.len() * problem.group_size];
+        orders.iter().zip(found).for_each(|(order, report)| reports[order.slot as usize] = report);
+        Ok(Reading { reports, gradients: backend.gradients()? })
+    }
+
+    fn points(self, problem: &Problem, group: &Group) -> impl Iterator<Item = f64> {
+        let mut stream = group.address.open(Purpose::Probes, 0);
+        let mut points = vec![0f32; problem.group_size * problem.width()];
+        for point in points.chunks_mut(problem.width()) {
+            match self {
+                Self::Zero => {}
+                Self::Random => {
+                    normal::fill(&mut stream, point);
+                    let scale =
+                        10f32.powf(stream.random_range(-1.0..1.0)) / point.iter().map(|x| x * x).sum::<f32>().sqrt();
+                    point.iter_mut().for_each(|x| *x *= scale);
+                }
+                Self::Extreme => {
+                    let size = 2f32.powi(stream.random_range(7..=20));
+                    for weight in [size, -size, size] {
+                        point[stream.random_range(0..point.len())] = weight;
+                    }
+                }
+            }
+        }
+        points.into_iter().map(f64::from)
+    }
+}

@@ -1,0 +1,102 @@
+//! The logistic risk of a linear score of Gaussian features, and its minimiser.
+//!
+//! With S = w.X + c, the risk is R(|w|, c) - E[Y S] / 2, where R = E[softplus(S) + softplus(-S)] / 2 is
+//! Lee and Barber's regulariser. A logistic variable is 2 K Z with K from Kolmogorov's distribution
+//! (Andrews and Mallows), so R = E |c + sqrt(|w|^2 + 4 K^2) Z| / 2: a short sum over K.
+
+use std::f64::consts::{PI, TAU};
+use std::sync::LazyLock;
+
+use super::roots;
+use crate::model::{Labels, normal};
+
+/// (4 K^2, probability) on an even grid in log K, where the trapezoid rule is good to 1e-9.
+static MIXTURE: LazyLock<[(f64, f64); 20]> = LazyLock::new(|| {
+    const STEP: f64 = 0.15;
+    std::array::from_fn(|index| {
+        let k = 0.21 * (STEP * index as f64).exp();
+        let term = |odd: f64| {
+            let exponent = (odd * PI / k).powi(2) / 8.0;
+            (2.0 * exponent - 1.0) * (-exponent).exp()
+        };
+        (4.0 * k * k, STEP * TAU.sqrt() / k * (0..12).map(|j| term(f64::from(2 * j + 1))).sum::<f64>())
+    })
+});
+
+/// The mean over K of `f(standard deviation of the score plus the logistic variable)`.
+fn mix(norm: f64, f: impl Fn(f64) -> f64) -> f64 {
+    MIXTURE.iter().map(|(variance, probability)| probability * f((norm * norm + variance).sqrt())).sum()
+}
+
+pub fn regulariser(norm: f64, intercept: f64) -> f64 {
+    if intercept == 0.0 {
+        return mix(norm, |spread| spread) / TAU.sqrt();
+    }
+    intercept.abs() / 2.0 + mix(norm, |spread| spread * normal::excess(intercept.abs() / spread))
+}
+
+/// The population minimiser of the corrupted, penalised risk. It points along E[Y X].
+#[derive(Clone, Copy, Debug)]
+pub struct Minimum {
+    /// `None` when the classes can be separated, so that only an infimum exists.
+    pub norm: Option<f64>,
+    pub intercept: f64,
+    /// Its clean logistic risk.
+    pub risk: f64,
+}
+
+/// |E[Y X]| and E[Y], which are all that the risk along E[Y X] depends on.
+#[derive(Clone, Copy)]
+pub struct Moments {
+    pub correlation: f64,
+    pub mean: f64,
+    pub labels: Labels,
+}
+
+impl Moments {
+    pub fn minimum(&self, rho: f64, l2: f64, with_intercept: bool) -> Minimum {
+        let infimum = Minimum { norm: None, intercept: 0.0, risk: 0.0 };
+        let (correlation, mean) = ((1.0 - 2.0 * rho) * self.correlation, (1.0 - 2.0 * rho) * self.mean);
+        if with_intercept && 1.0 - mean.abs() <= 1e-10 {
+            return infimum;
+        }
+        let best_intercept = |norm: f64| {
+            let slope = |c: f64| mix(norm, |spread| 0.5 - normal::tail(c / spread)) - mean / 2.0;
+            let bound = 10.0 * (norm + 5.0);
+            if with_intercept { roots::between(slope, -bound, bound).unwrap_or(bound.copysign(mean)) } else { 0.0 }
+        };
+        let slope = |norm: f64| {
+            let intercept = best_intercept(norm);
+            mix(norm, |spread| norm / spread * normal::density(intercept / spread)) + l2 * norm - correlation / 2.0
+        };
+        // The slope of a separable population is about -1 / norm^2, which the moments' error hides beyond 1e5.
+        let longest = if self.labels == Labels::Sign && rho == 0.0 && l2 == 0.0 { 1e5 } else { 1e9 };
+        let found = if correlation == 0.0 { Some(0.0) } else { roots::between(slope, 0.0, longest) };
+        found.map_or(infimum, |norm| {
+            let intercept = best_intercept(norm);
+            let risk = regulariser(norm, intercept) - (norm * self.correlation + intercept * self.mean) / 2.0;
+            Minimum { norm: Some(norm), intercept, risk: risk.max(0.0) }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::logistic;
+
+    #[test]
+    fn the_mixture_agrees_with_direct_integration() {
+        for (norm, intercept) in
+            [(0.0, 0.0), (0.0, 3.0), (0.3, -1.0), (2.0, 0.0), (5.0, 20.0), (50.0, -7.0), (1000.0, 0.0)]
+        {
+            let step = 1e-4;
+            let at = |z: f64| {
+                normal::density(z)
+                    * logistic::loss(norm * z + intercept).midpoint(logistic::loss(-norm * z - intercept))
+            };
+            let direct: f64 = (-100_000..=100_000).map(|index| step * at(f64::from(index) * step)).sum();
+            approx::assert_abs_diff_eq!(regulariser(norm, intercept), direct, epsilon = 5e-8);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Adaptive Simpson integration, which also copes with jumps and square-root ends.
+
+/// Normal weight beyond this is below 2e-15.
+pub const REACH: f64 = 8.0;
+const MAX_DEPTH: u32 = 48;
+
+/// An interval on which the integrand is close to the parabola through its ends and middle.
+#[derive(Clone, Copy)]
+pub struct Panel {
+    pub start: f64,
+    pub end: f64,
+    pub values: [f64; 3],
+}
+
+impl Panel {
+    pub fn integral(&self) -> f64 {
+        self.integral_to(1.0)
+    }
+
+    /// The integral over the first `share` of the panel.
+    pub fn integral_to(&self, share: f64) -> f64 {
+        let [a, m, b] = self.values;
+        let mean = a + share * ((4.0 * m - 3.0 * a - b) / 2.0 + share * 2.0 * (a - 2.0 * m + b) / 3.0);
+        (self.end - self.start) * share * mean
+    }
+}
+
+/// Integrates `f` between the first and last of `breaks`, showing `visit` each panel from left to right.
+/// A panel is halved until that changes its integral by less than `tolerance`.
+pub fn integrate(f: impl Fn(f64) -> f64, breaks: &[f64], tolerance: f64, mut visit: impl FnMut(Panel)) -> f64 {
+    let mut left = f(breaks[0]);
+    let integrals = breaks.windows(2).map(|ends| {
+        let values = [left, f(ends[0].midpoint(ends[1])), f(ends[1])];
+        left = values[2];
+        refine(&f, Panel { start: ends[0], end: ends[1], values }, tolerance, 0, &mut visit)
+    });
+    integrals.sum()
+}
+
+fn refine(f: &impl Fn(f64) -> f64, panel: Panel, tolerance: f64, depth: u32, visit: &mut impl FnMut(Panel)) -> f64 {
+    let (Panel { start, end, values: [a, m, b] }, middle) = (panel, panel.start.midpoint(panel.end));
+    let left = Panel { start, end: middle, values: [a, f(start.midpoint(middle)), m] };
+    let right = Panel { start: middle, end, values: [m, f(middle.midpoint(end)), b] };
+    let halves = left.integral() + right.integral();
+    let change = halves - panel.integral();
+    if change.abs() > tolerance && depth < MAX_DEPTH {
+        return refine(f, left, tolerance, depth + 1, visit) + refine(f, right, tolerance, depth + 1, visit);
+    }
+    visit(left);
+    visit(right);
+    halves + change / 15.0
+}
+
+/// `extra` and a grid over the normal's range, sorted. The grid is `spacing` apart at zero and widens in the tails.
+pub fn breaks(spacing: f64, extra: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut breaks: Vec<_> = extra.into_iter().chain([-REACH, 0.0, REACH]).collect();
+    let widen = |&z: &f64| Some(z + (spacing * (1.0 + z.powi(4) / 16.0)).min(2.0));
+    breaks.extend(std::iter::successors(Some(spacing), widen).take_while(|&z| z < REACH).flat_map(|z| [-z, z]));
+    breaks.sort_by(f64::total_cmp);
+    breaks.dedup();
+    breaks
+}

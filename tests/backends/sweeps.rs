@@ -1,0 +1,84 @@
+//! Whole sweeps against values computed elsewhere.
+
+use flipfit::solver::{Method, Settings};
+use flipfit::study::sweep::Row;
+use flipfit::{BackendChoice, Hardware, Spec, Sweep};
+
+use crate::support::{lee_barber, number};
+use crate::{Test, hardware, rates, tests};
+
+pub const ALL: &[Test] = tests![
+    figure_one_by_lbfgs,
+    figure_one_by_gradient_descent,
+    results_ignore_batch_size_and_threads,
+    separable_trials_follow_covers_formula,
+    one_class_with_an_intercept_is_separable_despite_a_penalty,
+];
+
+fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<Row> {
+    Sweep::new(spec, hardware).unwrap().run(&mut drop).unwrap().rows
+}
+
+fn figure_one(backend: BackendChoice, method: Method) {
+    let trials = if backend == BackendChoice::Cpu { 1000 } else { 60 };
+    let spec = Spec { trials, solver: Settings { method, ..Settings::default() }, ..Spec::default() };
+    let (rows, expected) = (sweep(&spec, &hardware(backend)), lee_barber());
+    assert_eq!(rows.len(), 42);
+    let agrees = |found: Option<f64>, found_se: Option<f64>, mean, se| {
+        let spread = found_se.unwrap() * (trials as f64 / 1000.0).sqrt() / number(se);
+        assert!((0.6..1.5).contains(&spread), "the standard error is off by {spread}");
+        assert!(
+            (found.unwrap() - number(mean)).abs() < 4.0 * found_se.unwrap().hypot(number(se)),
+            "{found:?} is not {mean}"
+        );
+    };
+    for (rows, figure) in rows.chunks(21).zip(expected["figure1"].as_array().unwrap()) {
+        for (index, row) in rows.iter().enumerate() {
+            assert_eq!((row.converged, row.conditional), (trials as u64, false));
+            agrees(row.risk, row.risk_se, &figure["mean_logistic_risk"][index], &figure["se"][index]);
+            approx::assert_abs_diff_eq!(
+                row.population_risk,
+                number(&expected["population"][index]["logistic_risk"]),
+                epsilon = 1e-6
+            );
+        }
+        let paired = &figure["paired_diff_rho01_minus_rho0"];
+        agrees(rows[1].risk_diff, rows[1].risk_diff_se, &paired[0], &paired[1]);
+    }
+}
+
+fn figure_one_by_lbfgs(backend: BackendChoice) {
+    figure_one(backend, Method::Lbfgs);
+}
+
+fn figure_one_by_gradient_descent(backend: BackendChoice) {
+    figure_one(backend, Method::Gd);
+}
+
+fn results_ignore_batch_size_and_threads(backend: BackendChoice) {
+    // The second shape is large enough for threads to share one matrix.
+    for (n, d, count, trials, memory) in [(150, 5, 35, 70, 1 << 17), (13_000, 81, 2, 2, 10 << 20)] {
+        let spec = Spec { n: vec![n], d: vec![d], rho: rates(count), trials, ..Spec::default() };
+        let cramped = Hardware { threads: Some(1), memory: Some(memory), ..hardware(backend) };
+        assert_eq!(sweep(&spec, &cramped), sweep(&spec, &Hardware { threads: Some(5), ..hardware(backend) }));
+    }
+}
+
+fn separable_trials_follow_covers_formula(backend: BackendChoice) {
+    let spec = Spec { n: vec![100], rho: vec![0.0, 0.5], trials: 200, ..Spec::default() };
+    let [clean, random] = &sweep(&spec, &hardware(backend))[..] else { panic!("two rates give two rows") };
+    assert_eq!((clean.separable, clean.risk, clean.error, clean.norm), (200, None, None, None));
+    // With n = 2d, half of all random labellings are separable.
+    assert!(random.separable.abs_diff(100) <= 28, "{}", random.separable);
+    assert_eq!((random.converged + random.separable, random.conditional), (200, true));
+    assert_eq!((random.pairs, random.risk_diff), (0, None));
+}
+
+fn one_class_with_an_intercept_is_separable_despite_a_penalty(backend: BackendChoice) {
+    let spec =
+        Spec { n: vec![3], d: vec![2], rho: vec![0.5], l2: 0.1, intercept: true, trials: 400, ..Spec::default() };
+    let row = sweep(&spec, &hardware(backend)).remove(0);
+    // Three coin flips agree one time in four.
+    assert!(row.separable.abs_diff(100) <= 35, "{}", row.separable);
+    assert_eq!(row.converged + row.separable, 400);
+}

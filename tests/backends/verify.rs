@@ -1,0 +1,42 @@
+//! `flipfit verify` passes what is right and fails what is wrong.
+
+use flipfit::BackendChoice;
+
+use crate::support::{flipfit, quoted};
+use crate::{Test, tests};
+
+pub const ALL: &[Test] = tests![the_built_in_shapes_agree];
+pub const GPU: &[Test] = tests![a_planted_error_fails_and_replays];
+
+fn the_built_in_shapes_agree(backend: BackendChoice) {
+    let rows = flipfit(&format!("verify --backend {backend} --format json")).rows();
+    assert!(rows.len() >= 12 && rows.iter().all(|row| row["passed"] == true));
+}
+
+fn a_planted_error_fails_and_replays(_: BackendChoice) {
+    let faults = [
+        ("logistic.wgsl", "log(1.0 + e)", "log(1.0001 + e)", 3, "loss"),
+        ("fused.wgsl", "vec4f(label * value.y)", "vec4f(label * value.y * 1.001)", 3, "gradient"),
+        ("gradients.wgsl", "at < end_row * FIT_QUADS", "at + FIT_QUADS < end_row * FIT_QUADS", 77, "gradient"),
+        ("features.wgsl", "+ 0x1000u", "+ 0xf00u", 3, "features"),
+        ("labels.wgsl", "let chance = 1.0", "let chance = 0.9", 3, "clean_labels"),
+        ("labels.wgsl", "row_draws(FLIPS", "row_draws(LABELS", 3, "flips"),
+    ];
+    for (file, right, wrong, d, check) in faults {
+        let folder = tempfile::tempdir().unwrap();
+        let source = std::fs::read_to_string(format!("shaders/{file}")).unwrap();
+        assert!(source.contains(right), "{file} has changed");
+        std::fs::write(folder.path().join(file), source.replace(right, wrong)).unwrap();
+        let run =
+            flipfit(&format!("verify --n 300 --d {d} --rho 0.1,0.2 --trials 2 --shaders {}", quoted(folder.path())));
+        assert_eq!(run.code, 1, "{}{}", run.stdout, run.stderr);
+        assert!(
+            run.stdout.lines().any(|line| line.trim().starts_with(check) && line.contains("FAILED")),
+            "{}",
+            run.stdout
+        );
+
+        let replayed = flipfit(run.stdout.lines().last().unwrap().trim().strip_prefix("flipfit ").unwrap());
+        assert!(replayed.code == 1 && replayed.stdout.contains("on 2 fits"), "{}{}", replayed.stdout, replayed.stderr);
+    }
+}

@@ -1,0 +1,171 @@
+//! Exact risks against published values, closed forms and brute force.
+
+use std::f64::consts::{PI, TAU};
+
+use approx::assert_abs_diff_eq;
+use flipfit::model::{Labels, Source};
+use flipfit::theory::{Risks, Score};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use crate::support::{lee_barber, number};
+
+fn source(signal: &str, labels: Labels, d: usize) -> Source {
+    Source { n: 1, d, signal: signal.parse().unwrap(), labels, seed: 0 }
+}
+
+/// Scores weights that end with an intercept.
+fn scorer(signal: &str, labels: Labels, d: usize) -> impl Fn(&[f64]) -> Score {
+    let source = source(signal, labels, d);
+    let risks = Risks::new(&source);
+    move |weights| risks.scorer(source.address(0, 0))(weights)
+}
+
+fn density(z: f64) -> f64 {
+    (-z * z / 2.0).exp() / TAU.sqrt()
+}
+
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
+/// The midpoint rule for a standard normal.
+fn nodes(count: usize) -> impl Iterator<Item = (f64, f64)> + Clone {
+    let step = 13.0 / count as f64;
+    (0..count).map(move |index| (index as f64 + 0.5) * step - 6.5).map(move |z| (z, step * density(z)))
+}
+
+#[test]
+fn figure_one_population_values() {
+    let source = source("3*x1+0.5*x2^3", Labels::Logistic, 2);
+    let risks = Risks::new(&source);
+    for expected in lee_barber()["population"].as_array().unwrap() {
+        let value = |name: &str| number(&expected[name]);
+        let (minimum, score) = (
+            risks.population(value("rho"), 0.0, false),
+            risks.scorer(source.address(0, 0))(&[value("w1"), value("w2")]),
+        );
+        assert_abs_diff_eq!(minimum.risk, value("logistic_risk"), epsilon = 1e-7);
+        assert_abs_diff_eq!(minimum.norm.unwrap(), value("norm"), epsilon = 1e-6);
+        assert_abs_diff_eq!(score.risk, value("logistic_risk"), epsilon = 1e-7);
+        assert_abs_diff_eq!(score.error, value("zero_one_risk"), epsilon = 1e-4);
+    }
+}
+
+#[test]
+fn the_error_under_a_flat_boundary_is_the_angle_over_pi() {
+    // The second boundary is just as flat, but takes the path for two coordinates.
+    for (signal, normal) in [("x1+2*x2-2*x3", [1.0, 2.0, -2.0]), ("x1^3+8*x2^3", [1.0, 2.0, 0.0])] {
+        let (score, mut stream) = (scorer(signal, Labels::Sign, 3), ChaCha8Rng::seed_from_u64(0));
+        for index in 0..600 {
+            let spread = 10f64.powf(stream.random_range(-5.0..2.0));
+            let mut w = normal.map(|entry| entry + spread * stream.random_range(-1.0..1.0));
+            w[2] *= f64::from(index % 2);
+            let dot = |a: [f64; 3], b: [f64; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+            let angle = (dot(w, normal) / (dot(w, w) * dot(normal, normal)).sqrt()).min(1.0).acos();
+            assert_abs_diff_eq!(score(&w).error, angle / PI, epsilon = 1e-4);
+        }
+    }
+}
+
+#[test]
+fn errors_match_brute_force() {
+    type Case = (&'static str, Labels, fn(f64, f64) -> f64);
+    let cases: [Case; 7] = [
+        ("3*x1+0.5*x2^3", Labels::Logistic, |a, b| 3.0 * a + 0.5 * b.powi(3)),
+        ("40*(x1^2-x2)", Labels::Logistic, |a, b| 40.0 * (a * a - b)),
+        ("x2^3-2*x2+0.3", Labels::Logistic, |_, b| b.powi(3) - 2.0 * b + 0.3),
+        ("3*x1+0.5*x2^3", Labels::Sign, |a, b| 3.0 * a + 0.5 * b.powi(3)),
+        ("x1*(x2-0.3)", Labels::Sign, |a, b| a * (b - 0.3)),
+        ("(x1-0.6)^2+(x2+0.4)^2-0.05", Labels::Sign, |a, b| (a - 0.6).powi(2) + (b + 0.4).powi(2) - 0.05),
+        ("x1^4-3*x1*x2+x2^5-0.2", Labels::Sign, |a, b| a.powi(4) - 3.0 * a * b + b.powi(5) - 0.2),
+    ];
+    let mut stream = ChaCha8Rng::seed_from_u64(0);
+    for (text, labels, signal) in cases {
+        let score = scorer(text, labels, 3);
+        // A tilted grid, so that no boundary runs along it.
+        let point = |((u, p), (v, q)): ((f64, f64), (f64, f64))| {
+            let (a, b) = (u * 0.37f64.cos() - v * 0.37f64.sin(), u * 0.37f64.sin() + v * 0.37f64.cos());
+            (a, b, p * q * if labels == Labels::Sign { signal(a, b).signum() } else { (signal(a, b) / 2.0).tanh() })
+        };
+        let grid: Vec<_> = nodes(3000)
+            .flat_map(|u| nodes(3000).map(move |v| (u, v)))
+            .filter(|(u, v)| u.1 * v.1 > 1e-11)
+            .map(point)
+            .collect();
+        for outside in [0.0, 0.0, 0.003, 0.1, 1.0, 30.0] {
+            let [a, b, c] = [1.0, 1.0, 0.7].map(|size| size * stream.random_range(-1.0..1.0));
+            let sign = |score: f64| {
+                if score.abs() > 6.0 * outside { score.signum() } else { libm::erf(score / outside / 2f64.sqrt()) }
+            };
+            let agreement: f64 = grid.iter().map(|(x1, x2, weight)| weight * sign(a * x1 + b * x2 + c)).sum();
+            assert_abs_diff_eq!(score(&[a, b, outside, c]).error, (1.0 - agreement) / 2.0, epsilon = 1e-4);
+        }
+    }
+}
+
+#[test]
+fn the_risk_with_an_intercept_matches_brute_force() {
+    let score = scorer("1+2*x1-x2^2", Labels::Logistic, 3);
+    for [a, b, outside, c] in [[1.0, -0.5, 0.3, 0.4], [0.0, 0.0, 0.0, -2.0], [-2.0, 1.0, 2.0, 1.0]] {
+        let at = |x1: f64, x2: f64, z: f64| {
+            let (chance, score) = (1.0 / (1.0 + (x2 * x2 - 2.0 * x1 - 1.0).exp()), a * x1 + b * x2 + outside * z + c);
+            chance * softplus(-score) + (1.0 - chance) * softplus(score)
+        };
+        let grid = nodes(120)
+            .flat_map(|u| nodes(120).flat_map(move |v| nodes(60).map(move |z| u.1 * v.1 * z.1 * at(u.0, v.0, z.0))));
+        assert_abs_diff_eq!(score(&[a, b, outside, c]).risk, grid.sum::<f64>(), epsilon = 1e-7);
+    }
+}
+
+#[test]
+fn the_risk_under_a_curved_sign_boundary_matches_brute_force() {
+    // Y = sign(x1 - g(x2)), so x1 can be integrated by hand.
+    let g = |x2: f64| x2.powi(3) - x2 + 0.3;
+    let mean = |f: &dyn Fn(f64) -> f64| nodes(100_000).map(|(z, weight)| weight * f(z)).sum::<f64>();
+    let label_mean = |x2: f64| -libm::erf(g(x2) / 2f64.sqrt());
+    let (a, b, c) = (30.0, -20.0, 5.0);
+    let mean_margin = a * mean(&|x2| 2.0 * density(g(x2))) + mean(&|x2| (b * x2 + c) * label_mean(x2));
+    let symmetric = mean(&|z| softplus(f64::hypot(a, b) * z + c).midpoint(softplus(-f64::hypot(a, b) * z - c)));
+    assert_abs_diff_eq!(
+        scorer("x1-x2^3+x2-0.3", Labels::Sign, 2)(&[a, b, c]).risk,
+        symmetric - mean_margin / 2.0,
+        epsilon = 1e-7
+    );
+}
+
+#[test]
+fn population_minimisers_of_known_models() {
+    // A well-specified model is its own minimiser.
+    let minimum = Risks::new(&source("3*x1-4*x2+1.5", Labels::Logistic, 2)).population(0.0, 0.0, true);
+    assert_abs_diff_eq!(minimum.norm.unwrap(), 5.0, epsilon = 1e-6);
+    assert_abs_diff_eq!(minimum.intercept, 1.5, epsilon = 1e-6);
+
+    for (signal, intercept) in [("x1+x2", false), ("x1-0.7", true), ("x1^3+x2^3", false), ("1+x1^2", true)] {
+        let risks = Risks::new(&source(signal, Labels::Sign, 2));
+        let (separable, pure_noise) = (risks.population(0.0, 0.0, intercept), risks.population(0.5, 0.0, intercept));
+        assert_eq!((separable.norm, separable.risk), (None, 0.0), "{signal}");
+        assert_abs_diff_eq!(pure_noise.risk, 2f64.ln(), epsilon = 1e-8);
+    }
+
+    // The corrupted, penalised risk is flat at the minimiser.
+    let source = source("x1-0.7", Labels::Sign, 1);
+    let risks = Risks::new(&source);
+    let minimum = risks.population(0.1, 0.05, true);
+    let clean = |w: f64, c: f64| risks.scorer(source.address(0, 0))(&[w, c]).risk;
+    let objective = |w: f64, c: f64| 0.9 * clean(w, c) + 0.1 * clean(-w, -c) + 0.025 * w * w;
+    let (w, c) = (minimum.norm.unwrap(), minimum.intercept);
+    assert_abs_diff_eq!(objective(w + 1e-4, c), objective(w - 1e-4, c), epsilon = 1e-11);
+    assert_abs_diff_eq!(objective(w, c + 1e-4), objective(w, c - 1e-4), epsilon = 1e-11);
+}
+
+#[test]
+fn test_samples_are_unbiased() {
+    // The same labels, written so that one is scored exactly and the other on samples.
+    let (weights, sampled) = ([1.0, 0.5, -0.3, 0.8, 0.2], source("(x1+x2+x3-0.5)^3", Labels::Sign, 4));
+    let (exact, risks) = (scorer("x1+x2+x3-0.5", Labels::Sign, 4)(&weights), Risks::new(&sampled));
+    assert!(risks.sample_sizes().is_some());
+    let scores: Vec<_> = (0..200).map(|trial| risks.scorer(sampled.address(trial, 0))(&weights)).collect();
+    assert_abs_diff_eq!(scores.iter().map(|score| score.risk).sum::<f64>() / 200.0, exact.risk, epsilon = 1e-3);
+    assert_abs_diff_eq!(scores.iter().map(|score| score.error).sum::<f64>() / 200.0, exact.error, epsilon = 1e-3);
+}

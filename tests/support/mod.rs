@@ -1,0 +1,40 @@
+//! Helpers for both test programs.
+
+use assert_cmd::Command;
+use serde_json::Value;
+
+pub fn lee_barber() -> Value {
+    serde_json::from_str(include_str!("../fixtures/lee_barber.json")).unwrap()
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn json(&self) -> Value {
+        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    pub fn rows(&self) -> Vec<Value> {
+        self.json().as_array().unwrap().clone()
+    }
+}
+
+/// Runs the real binary on a command line, split as a shell would.
+pub fn flipfit(arguments: &str) -> Run {
+    let output = Command::new(env!("CARGO_BIN_EXE_flipfit")).args(shlex::split(arguments).unwrap()).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+pub fn quoted(path: &std::path::Path) -> String {
+    shlex::try_quote(path.to_str().unwrap()).unwrap().into_owned()
+}
