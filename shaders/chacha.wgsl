@@ -1,5 +1,6 @@
 // ChaCha8 at the addresses of src/model/stream.rs.
 
+const D = {{ d }}u;
 const FEATURES = 0u;
 const LABELS = 1u;
 const FLIPS = 2u;

@@ -1,8 +1,7 @@
 // What every kernel knows. Templates take numbers only: no user's text reaches a shader.
 
-const D = {{ d }}u;
-const WIDTH = {{ width }}u; // D, and one more with an intercept
-const QUADS = {{ quads }}u; // WIDTH / 4, rounded up
+const QUADS = {{ quads }}u; // columns / 4, rounded up
+const MATRIX_STRIDE = {{ matrix_stride }}u; // zero when all groups share one matrix
 const GROUP_SIZE = {{ group_size }}u; // fit k of group g has slot g * GROUP_SIZE + k
 const FAR = 3e38;
 
@@ -15,25 +14,40 @@ struct Slab {
     spans: u32, // of the whole matrix
     tallies: u32, // per fit, over the whole matrix
     seed: vec2u,
+    clean_rows: u32,
+    boundary_width: f32,
 }
 
 struct Fit {
-    flip_threshold: u32,
+    flip_thresholds: vec2u, // by clean class
+    own: vec2f, // by observed class
+    mirrored: vec2f,
     l2: f32,
+    curvature: f32,
+    knob: f32,
 }
 
 struct Round {
     number: u32,
     groups: u32,
     orders: u32,
-    // (group, mask of its live fits) for each live group, then (packed order, step) for each live fit.
+    // (group, mask of its live fits) for each live group, then (packed order, amount) for each live fit.
     entries: array<vec2u>,
 }
 
 // One fit's results over some rows. The round's number shows that the work was really done.
 struct Tally {
-    loss: f32,
-    least_margin: f32,
+    sums: vec4f, // loss, gap, growth, least margin
     rows: u32,
     round: u32,
+}
+
+const NO_SUMS = vec4f(0.0, 0.0, 0.0, FAR);
+
+fn merge(a: vec4f, b: vec4f) -> vec4f {
+    {% if extras %}
+    return vec4f(a.xyz + b.xyz, min(a.w, b.w));
+    {% else %}
+    return vec4f(a.x + b.x, 0.0, 0.0, min(a.w, b.w));
+    {% endif %}
 }

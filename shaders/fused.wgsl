@@ -2,7 +2,7 @@
 // A thread holds one fit's weights and gradient in registers and takes every `slices`-th row,
 // so the fewer fits are live, the more threads share each of them.
 {% include "common.wgsl" %}
-{% include "logistic.wgsl" %}
+{% include "objective.wgsl" %}
 
 @group(0) @binding(0) var<uniform> slab: Slab;
 @group(0) @binding(1) var<storage> round: Round;
@@ -11,6 +11,7 @@
 @group(0) @binding(4) var<storage> points: array<vec4f>; // [slot][quad]
 @group(0) @binding(5) var<storage, read_write> partial_gradients: array<vec4f>; // [slot][span][quad]
 @group(0) @binding(6) var<storage, read_write> tallies: array<Tally>; // [slot][span]
+@group(0) @binding(7) var<storage> fit_settings: array<Fit>; // [slot]
 
 const THREADS = 64u; // and rows staged at once
 var<workgroup> tile: array<vec4f, THREADS * QUADS>;
@@ -36,37 +37,34 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     let w{{ q }} = points[slot * QUADS + {{ q }}u];
     var gradient{{ q }} = vec4f();
     {% endfor %}
-    var tally = Tally(0.0, FAR, 0u, round.number);
+    let fit = fit_settings[slot];
+    var tally = Tally(NO_SUMS, 0u, round.number);
 
     let end = min((id.z + 1u) * slab.span_rows, slab.rows);
     for (var first = id.z * slab.span_rows; first < end; first += THREADS) {
         let rows = min(THREADS, end - first);
-        let base = group * slab.rows + first;
+        let base = group * MATRIX_STRIDE * slab.rows + first;
         // Clamped indices, not branches, let every load issue before the first is used.
         {% for q in range(quads) %}
         tile[{{ q }}u * THREADS + thread] = features[base * QUADS + min({{ q }}u * THREADS + thread, rows * QUADS - 1u)];
         {% endfor %}
-        tile_labels[thread] = labels[base + min(thread, rows - 1u)];
+        tile_labels[thread] = labels[group * slab.rows + first + min(thread, rows - 1u)];
         workgroupBarrier();
-        var tile_loss = 0.0; // summed apart, since one long sum of equal terms drifts
+        var tile_sums = NO_SUMS; // summed apart, since one long sum of equal terms drifts
         for (var row = select(rows, slice, slice < slices); row < rows; row += slices) {
             var sum = vec4f();
             {% for q in range(quads) %}
             let x{{ q }} = tile[row * QUADS + {{ q }}u];
             sum = fma(x{{ q }}, w{{ q }}, sum);
             {% endfor %}
-            let label = select(-1.0, 1.0, ((tile_labels[row] >> member) & 1u) == 1u);
-            let margin = label * ((sum.x + sum.y) + (sum.z + sum.w));
-            let value = loss_and_slope(margin);
-            tile_loss += value.x;
-            tally.least_margin = min(tally.least_margin, margin);
+            let positive = ((tile_labels[row] >> member) & 1u) == 1u;
+            let slope = vec4f(add_row(&tile_sums, (sum.x + sum.y) + (sum.z + sum.w), positive, fit, first + row));
             tally.rows++;
-            let slope = vec4f(label * value.y);
             {% for q in range(quads) %}
             gradient{{ q }} = fma(slope, x{{ q }}, gradient{{ q }});
             {% endfor %}
         }
-        tally.loss += tile_loss;
+        tally.sums = merge(tally.sums, tile_sums);
         workgroupBarrier();
     }
 
@@ -89,8 +87,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     if thread < fits {
         for (var s = 1u; s < slices; s++) {
             let other = thread_tallies[s * fits + thread];
-            tally.loss += other.loss;
-            tally.least_margin = min(tally.least_margin, other.least_margin);
+            tally.sums = merge(tally.sums, other.sums);
             tally.rows += other.rows;
         }
         tallies[slot * slab.tallies + span] = tally;

@@ -20,12 +20,13 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     let group = round.entries[id.y].x;
     let start = group * slab.rows + id.z * slab.span_rows;
     let end = min(start + slab.span_rows, (group + 1u) * slab.rows);
+    let shared_rows = (1u - MATRIX_STRIDE) * group * slab.rows; // which a shared matrix does not have
     let lane = thread % 4u;
     let quad = thread / 4u;
     let staged_quad = min(id.x * TILE_QUADS + thread % TILE_QUADS, QUADS - 1u);
     let staged_row = thread / TILE_QUADS;
     {% for i in range(8) %}
-    var next_x{{ i }} = features[min(start + staged_row + {{ 2 * i }}u, end - 1u) * QUADS + staged_quad];
+    var next_x{{ i }} = features[(min(start + staged_row + {{ 2 * i }}u, end - 1u) - shared_rows) * QUADS + staged_quad];
     {% for h in range(halves) %}
     var sum{{ i }}_{{ h }} = vec4f();
     {% endfor %}
@@ -43,7 +44,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
         {% endfor %}
         workgroupBarrier();
         {% for i in range(8) %}
-        next_x{{ i }} = features[min(first + staged_row + {{ 16 + 2 * i }}u, end - 1u) * QUADS + staged_quad];
+        next_x{{ i }} = features[(min(first + staged_row + {{ 16 + 2 * i }}u, end - 1u) - shared_rows) * QUADS + staged_quad];
         {% endfor %}
         {% for k in range(slope_loads) %}
         next_slope{{ k }} = slope_or_zero((first + 16u) * FIT_QUADS + {{ k }}u * THREADS + thread, end);

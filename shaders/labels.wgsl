@@ -15,19 +15,34 @@ struct Factor {
 @group(0) @binding(3) var<storage> factors: array<Factor>;
 @group(0) @binding(4) var<storage> features: array<f32>;
 @group(0) @binding(5) var<storage, read_write> labels: array<u32>; // [group][row], one bit per fit
+@group(0) @binding(6) var<storage, read_write> flip_counts: array<atomic<u32>>; // [slot]
+
+var<workgroup> counts: array<atomic<u32>, GROUP_SIZE>;
 
 @compute @workgroup_size({{ draw_threads }})
-fn main(@builtin(global_invocation_id) id: vec3u) {
-    let first = id.z * slab.span_rows + 4u * id.x;
-    if 4u * id.x >= slab.span_rows || first >= slab.rows {
-        return;
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if thread < GROUP_SIZE {
+        atomicStore(&counts[thread], 0u);
     }
-    let rows = id.y * slab.rows + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(slab.rows - 1u));
+    workgroupBarrier();
+    let first = id.z * slab.span_rows + 4u * id.x;
+    if 4u * id.x < slab.span_rows && first < slab.rows {
+        draw(id.y, first);
+    }
+    workgroupBarrier();
+    if thread < GROUP_SIZE {
+        atomicAdd(&flip_counts[id.y * GROUP_SIZE + thread], atomicLoad(&counts[thread]));
+    }
+}
+
+fn draw(group: u32, first: u32) {
+    let numbers = first + vec4u(0u, 1u, 2u, 3u);
+    let rows = group * slab.rows + min(numbers, vec4u(slab.rows - 1u));
 
     var signal = vec4f();
     var size = vec4f();
     var product = vec4f(1.0);
-    for (var k = 0u; k < arrayLength(&factors); k++) {
+    for (var k = 0u; k < {{ factors }}u; k++) {
         let factor = factors[k];
         if factor.column < D {
             product *= column_at(rows, factor.column);
@@ -41,13 +56,22 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let clean = deciding > vec4f();
     {% else %}
     let chance = 1.0 / (1.0 + exp(-clamp(signal, vec4f(-80.0), vec4f(80.0))));
-    let clean = (vec4f(row_draws(LABELS, id.y, first)) + 0.5) * 0x1p-32f < chance;
+    let clean = (vec4f(row_draws(LABELS, group, first)) + 0.5) * 0x1p-32f < chance;
     {% endif %}
 
-    let draws = row_draws(FLIPS, id.y, first);
+    var draws = row_draws(FLIPS, group, first);
+    {% if near_boundary %}
+    let distance = signal / slab.boundary_width;
+    draws = vec4u(min((vec4f(draws) + 0.5) * exp(min(0.5 * distance * distance, vec4f(30.0))), vec4f(4e9)));
+    {% endif %}
+    let exposed = (slab.first_row + numbers >= vec4u(slab.clean_rows)) & (numbers < vec4u(slab.rows));
+    draws = select(vec4u(0xffffffffu), draws, exposed);
     var bits = select(vec4u(), vec4u(0xffffffffu), clean);
     for (var member = 0u; member < GROUP_SIZE; member++) {
-        bits ^= vec4u(draws < vec4u(fits[id.y * GROUP_SIZE + member].flip_threshold)) << vec4u(member);
+        let thresholds = fits[group * GROUP_SIZE + member].flip_thresholds;
+        let flips = vec4u(draws < select(thresholds.xxxx, thresholds.yyyy, clean));
+        bits ^= flips << vec4u(member);
+        atomicAdd(&counts[member], dot(flips, vec4u(1u)));
     }
     {% for row in range(4) %}
     if first + {{ row }}u < slab.rows {

@@ -11,6 +11,10 @@ struct Report {
     weight_squared: f32,
     least_margin: f32,
     round: u32, // zero unless this round covered every row
+    {% if extras %}
+    gap: f32,
+    growth: f32,
+    {% endif %}
 }
 
 @group(0) @binding(0) var<uniform> slab: Slab;
@@ -22,6 +26,7 @@ struct Report {
 @group(0) @binding(6) var<storage> tallies: array<Tally>; // [slot][tally]
 @group(0) @binding(7) var<storage, read_write> gradients: array<vec4f>;
 @group(0) @binding(8) var<storage, read_write> reports: array<Report>; // [order]
+@group(0) @binding(9) var<storage> unit_penalties: array<vec4f>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -29,21 +34,20 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     let slot = order.slot;
     let lane = thread % TEAM;
 
-    var losses = vec4f(); // loss, penalty, rows / 4096, rows % 4096: float32 counts these exactly
-    var extremes = vec2f(-FAR, 0.0); // minus the least margin, the largest gradient entry
+    var sums = NO_SUMS;
     var rows = 0u;
     // In runs, since one long sum of equal terms drifts.
     for (var run = lane; run < slab.tallies; run += 64u * TEAM) {
-        var loss = 0.0;
+        var run_sums = NO_SUMS;
         for (var k = run; k < min(run + 64u * TEAM, slab.tallies); k += TEAM) {
             let tally = tallies[slot * slab.tallies + k];
-            loss += tally.loss;
-            extremes.x = max(extremes.x, -tally.least_margin);
+            run_sums = merge(run_sums, tally.sums);
             rows += select(0u, tally.rows, tally.round == round.number);
         }
-        losses.x += loss;
+        sums = merge(sums, run_sums);
     }
-    losses += vec4f(0.0, 0.0, f32(rows / 4096u), f32(rows % 4096u));
+    var losses = vec4f(sums.x, 0.0, f32(rows / 4096u), f32(rows % 4096u)); // the second is for the penalty
+    var extremes = vec2f(-sums.w, 0.0); // minus the least margin, the largest gradient entry
 
     var products = vec4f(); // base slope, slope, |gradient|^2, |point|^2
     for (var quad = lane; quad < select(0u, QUADS, order.real); quad += TEAM) {
@@ -66,6 +70,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     losses = team_sum(losses, thread);
     products = team_sum(products, thread);
     extremes = team_max(extremes.xyxy, thread).xy;
+    {% if extras %}
+    let means = team_sum(sums, thread).yz / f32(slab.n);
+    {% endif %}
     if order.real && lane == 0u {
         let complete = u32(losses.z) * 4096u + u32(losses.w) == slab.n;
         reports[order.index] = Report(
@@ -77,6 +84,10 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
             products.w,
             -extremes.x,
             select(0u, round.number, complete),
+            {% if extras %}
+            means.x,
+            means.y{% if growth == "Quadratic" %} + losses.y / 2.0{% endif %},
+            {% endif %}
         );
     }
 }

@@ -2,7 +2,7 @@
 // A thread holds 8 rows x 4 fits of each half of the group, and loads the next columns while it uses these.
 // Workgroups are (piece of a span, live group, span).
 {% include "common.wgsl" %}
-{% include "logistic.wgsl" %}
+{% include "objective.wgsl" %}
 
 @group(0) @binding(0) var<uniform> slab: Slab;
 @group(0) @binding(1) var<storage> round: Round;
@@ -11,6 +11,7 @@
 @group(0) @binding(4) var<storage> points: array<vec4f>; // [slot][quad]
 @group(0) @binding(5) var<storage, read_write> slopes: array<vec4f>; // [group][row][FIT_QUADS]
 @group(0) @binding(6) var<storage, read_write> tallies: array<Tally>; // [slot][256 rows]
+@group(0) @binding(7) var<storage> fit_settings: array<Fit>; // [slot]
 
 const FIT_QUADS = {{ 4 * halves }}u;
 const CHUNK = 4u; // quads staged at once
@@ -29,7 +30,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     let row = thread / 4u;
     let w_start = (group * GROUP_SIZE + min(row, GROUP_SIZE - 1u)) * QUADS;
     {% for i in range(8) %}
-    let x_start{{ i }} = (group * slab.rows + min(first_row + row + {{ 32 * i }}u, slab.rows - 1u)) * QUADS;
+    let x_start{{ i }} = (group * MATRIX_STRIDE * slab.rows + min(first_row + row + {{ 32 * i }}u, slab.rows - 1u)) * QUADS;
     var next{{ i }} = features[x_start{{ i }} + min(lane, QUADS - 1u)];
     {% for h in range(halves) %}
     var score{{ i }}_{{ h }} = vec4f();
@@ -62,21 +63,16 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
         workgroupBarrier();
     }
 
-    // The tile is free now. It takes each thread's losses, and from 256 on its least margins.
+    // The tile is free now, and takes each thread's sums for each of its fits.
     {% for h in range(halves) %}
-    var sums{{ h }} = Sums(vec4f(), vec4f(FAR));
-    {% for i in range(8) %}
-    store_slopes(score{{ i }}_{{ h }}, group, first_row + row + {{ 32 * i }}u, lane + {{ 4 * h }}u, &sums{{ h }});
-    {% endfor %}
-    x_tile[row * 8u + lane + {{ 4 * h }}u] = sums{{ h }}.loss;
-    x_tile[256u + row * 8u + lane + {{ 4 * h }}u] = sums{{ h }}.least_margin;
+    let scores{{ h }} = array({% for i in range(8) %}score{{ i }}_{{ h }}, {% endfor %});
+    store_slopes(scores{{ h }}, group, first_row, row, lane + {{ 4 * h }}u);
     {% endfor %}
     workgroupBarrier();
     if thread < GROUP_SIZE {
-        var tally = Tally(0.0, FAR, min(256u, slab.rows - first_row), round.number);
-        for (var at = thread / 4u; at < 256u; at += 8u) {
-            tally.loss += x_tile[at][thread % 4u];
-            tally.least_margin = min(tally.least_margin, x_tile[256u + at][thread % 4u]);
+        var tally = Tally(NO_SUMS, min(256u, slab.rows - first_row), round.number);
+        for (var at = thread; at < 32u * 32u; at += 32u) {
+            tally.sums = merge(tally.sums, x_tile[at]);
         }
         tallies[(group * GROUP_SIZE + thread) * slab.tallies + (slab.first_row + first_row) / 256u] = tally;
     }
@@ -91,24 +87,25 @@ fn accumulate(sum: vec4f, w: mat4x4f, x: vec4f) -> vec4f {
     return fma(x.wwww, w[3], fma(x.zzzz, w[2], fma(x.yyyy, w[1], fma(x.xxxx, w[0], sum))));
 }
 
-struct Sums {
-    loss: vec4f,
-    least_margin: vec4f,
-}
-
-// Stores one row's slopes for four fits, and counts the row into `sums`.
-fn store_slopes(score: vec4f, group: u32, row: u32, fit_quad: u32, sums: ptr<function, Sums>) {
-    if row >= slab.rows {
-        return;
+// Stores the slopes of a thread's eight rows for four fits, and leaves their sums in the tile.
+fn store_slopes(scores: array<vec4f, 8>, group: u32, first_row: u32, row: u32, fit_quad: u32) {
+    {% for k in range(4) %}
+    let fit{{ k }} = fit_settings[group * GROUP_SIZE + min(4u * fit_quad + {{ k }}u, GROUP_SIZE - 1u)];
+    var sums{{ k }} = NO_SUMS;
+    {% endfor %}
+    {% for i in range(8) %}
+    let row{{ i }} = first_row + row + {{ 32 * i }}u;
+    if row{{ i }} < slab.rows {
+        let at = group * slab.rows + row{{ i }};
+        let bits = labels[at] >> (4u * fit_quad);
+        slopes[at * FIT_QUADS + fit_quad] = vec4f(
+            {% for k in range(4) %}
+            add_row(&sums{{ k }}, scores[{{ i }}][{{ k }}], (bits & {{ 2 ** k }}u) != 0u, fit{{ k }}, row{{ i }}),
+            {% endfor %}
+        );
     }
-    let at = group * slab.rows + row;
-    let positive = (vec4u(labels[at] >> (fit_quad * 4u)) & vec4u(1u, 2u, 4u, 8u)) != vec4u();
-    let label = select(vec4f(-1.0), vec4f(1.0), positive);
-    let margin = label * score;
-    let values = transpose(mat4x2f(
-        loss_and_slope(margin.x), loss_and_slope(margin.y), loss_and_slope(margin.z), loss_and_slope(margin.w),
-    ));
-    slopes[at * FIT_QUADS + fit_quad] = label * values[1];
-    (*sums).loss += values[0];
-    (*sums).least_margin = min((*sums).least_margin, margin);
+    {% endfor %}
+    {% for k in range(4) %}
+    x_tile[row * 32u + 4u * fit_quad + {{ k }}u] = sums{{ k }};
+    {% endfor %}
 }

@@ -3,10 +3,12 @@
 {% include "team.wgsl" %}
 
 @group(0) @binding(0) var<storage> round: Round;
-@group(0) @binding(1) var<storage> fits: array<Fit>;
+@group(0) @binding(1) var<storage, read_write> fits: array<Fit>;
 @group(0) @binding(2) var<storage> gradients: array<vec4f>; // [slot][quad]
 @group(0) @binding(3) var<storage, read_write> points: array<vec4f>; // [slot][quad]
 @group(0) @binding(4) var<storage, read_write> vectors: array<vec4f>; // [slot][vector][quad]
+@group(0) @binding(5) var<storage> unit_penalties: array<vec4f>; // [group][quad]
+@group(0) @binding(6) var<storage, read_write> kept: array<vec4f>; // [slot][quad]
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -78,12 +80,24 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     }
     {% endif %}
 
-    for (var quad = lane; quad < select(0u, QUADS, order.real && order.verdict != STAY); quad += TEAM) {
+    for (var quad = lane; quad < select(0u, QUADS, order.real && order.verdict <= RETRY); quad += TEAM) {
         if turns {
             vectors[stored(slot, DIRECTION, quad)] = direction[own(quad)];
         }
         let base = vectors[stored(slot, BASE, quad)];
-        points[slot * QUADS + quad] = fma(vec4f(order.step), vectors[stored(slot, DIRECTION, quad)], base);
+        points[slot * QUADS + quad] = fma(vec4f(order.amount), vectors[stored(slot, DIRECTION, quad)], base);
+    }
+    if order.real && order.verdict > RETRY {
+        if lane == 0u {
+            fits[slot].knob = order.amount;
+        }
+        for (var at = slot * QUADS + lane; at < (slot + 1u) * QUADS; at += TEAM) {
+            if order.verdict == KEEP {
+                kept[at] = points[at];
+            } else if order.verdict == RESTORE {
+                points[at] = kept[at];
+            }
+        }
     }
 }
 
@@ -94,7 +108,7 @@ fn own(quad: u32) -> u32 {
 
 // The inverse Hessian at zero, for white features.
 fn preconditioner(slot: u32, quad: u32) -> vec4f {
-    return 1.0 / (0.25 + penalties(slot, quad));
+    return 1.0 / (fits[slot].curvature + penalties(slot, quad));
 }
 
 {% if memory %}

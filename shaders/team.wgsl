@@ -12,9 +12,12 @@ const BASE_GRADIENT = 1u;
 const DIRECTION = 2u;
 const VECTORS = 3u + 2u * MEMORY;
 
-const STAY = 0u;
-const BEGIN = 1u;
-const ACCEPT = 2u;
+// `Verdict` in src/solver/backend.rs.
+const BEGIN = 0u;
+const ACCEPT = 1u;
+const RETRY = 2u;
+const KEEP = 4u;
+const RESTORE = 5u;
 
 struct Order {
     real: bool, // teams past the last order only keep the barriers company
@@ -22,14 +25,14 @@ struct Order {
     slot: u32,
     verdict: u32,
     moves: u32,
-    step: f32,
+    amount: f32,
 }
 
 fn order_for(workgroup: u32, thread: u32) -> Order {
     let index = (workgroup * THREADS + thread) / TEAM;
     let entry = round.entries[round.groups + min(index, round.orders - 1u)];
     let real = index < round.orders;
-    return Order(real, index, entry.x >> 8u, entry.x & 3u, (entry.x >> 2u) & 63u, bitcast<f32>(entry.y));
+    return Order(real, index, entry.x >> 8u, entry.x & 7u, (entry.x >> 3u) & 31u, bitcast<f32>(entry.y));
 }
 
 fn stored(slot: u32, vector: u32, quad: u32) -> u32 {
@@ -37,7 +40,7 @@ fn stored(slot: u32, vector: u32, quad: u32) -> u32 {
 }
 
 fn penalties(slot: u32, quad: u32) -> vec4f {
-    return select(vec4f(), vec4f(fits[slot].l2), 4u * quad + vec4u(0u, 1u, 2u, 3u) < vec4u(D));
+    return fits[slot].l2 * unit_penalties[slot / GROUP_SIZE * QUADS + quad];
 }
 
 var<workgroup> shares: array<vec4f, THREADS>;

@@ -8,10 +8,17 @@ pub enum Error {
     /// An option that cannot be run. Raised before any work is done.
     #[error("invalid value '{value}' for '--{option}': {reason}")]
     Input { option: &'static str, value: String, reason: String },
+    /// A file or folder that cannot be used as it is.
+    #[error("{file}: {reason}")]
+    File { file: String, reason: String },
     #[error("no GPU adapter was found: install a Vulkan, Metal or DirectX 12 driver, or use --backend cpu")]
     NoAdapter,
     #[error("the GPU failed: {0}")]
     Device(String),
+    #[error("{cause}. The finished trials are saved in {}: run the same command again to go on", folder.display())]
+    Stopped { cause: Box<Error>, folder: PathBuf },
+    #[error("interrupted")]
+    Interrupted,
     #[error("cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: std::io::Error },
 }
@@ -19,6 +26,15 @@ pub enum Error {
 impl Error {
     pub(crate) fn input(option: &'static str, value: impl Display, reason: impl Display) -> Self {
         Self::Input { option, value: value.to_string(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn file(file: impl Display, reason: impl Display) -> Self {
+        Self::File { file: file.to_string(), reason: reason.to_string() }
+    }
+
+    /// Whether the user can mend it by changing the request.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Input { .. } | Self::File { .. })
     }
 
     pub(crate) fn device(cause: impl Display) -> Self {

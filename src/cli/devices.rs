@@ -1,14 +1,12 @@
 //! `flipfit devices`.
 
-use std::process::ExitCode;
-
+use crate::study::Engine;
+use crate::{Result, gpu};
 use bytesize::ByteSize;
-use flipfit::study::Engine;
-use flipfit::{Result, gpu};
 
 use super::output;
 
-pub fn run() -> Result<ExitCode> {
+pub fn run() -> Result<bool> {
     let adapters: Vec<_> = gpu::adapters().into_iter().enumerate().collect();
     let listing = output::table(
         &adapters,
@@ -28,5 +26,5 @@ pub fn run() -> Result<ExitCode> {
         None if adapters.is_empty() => "No GPU adapter was found, so --backend auto takes cpu.\n".into(),
         None => format!("{listing}\n--backend auto takes cpu, which is faster than a software adapter.\n"),
     })?;
-    Ok(ExitCode::SUCCESS)
+    Ok(true)
 }

@@ -1,36 +1,70 @@
-//! The command line. Only this folder names clap, prints or exits.
+//! The command line. Only this folder names clap, prints or exits. The Python package reads its keywords through it too.
 
 mod devices;
-mod options;
+pub mod fit;
+mod folders;
+pub mod options;
 mod output;
-mod sweep;
-mod verify;
+mod predict;
+pub mod reproduce;
+pub mod sweep;
+mod tables;
+pub mod verify;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::Parser;
-use flipfit::Error;
 
 /// Thousands of classifiers fitted to noisy labels at once, on the GPU or the CPU.
 #[derive(Parser)]
-#[command(version)]
-enum Command {
+#[command(name = "flipfit", bin_name = "flipfit", version)]
+pub enum Command {
     /// Run a Monte Carlo sweep over flip rates. With no options it is Figure 1 of Lee and Barber
-    Sweep(sweep::Arguments),
+    Sweep(Box<sweep::Arguments>),
+    /// Find the flip rate at which the minimiser begins to exist, and measure Lee and Barber's bounds
+    Threshold(Box<sweep::ThresholdArguments>),
     /// Check a backend against the float64 reference. With no sweep options it takes built-in shapes
-    Verify(verify::Arguments),
+    Verify(Box<verify::Arguments>),
+    /// Fit one model to a file, exactly
+    Fit(Box<fit::Arguments>),
+    /// Apply a saved model to a file
+    Predict(predict::Arguments),
+    /// Reproduce the results of the two papers. With no name it lists them
+    Reproduce(reproduce::Arguments),
+    /// Join the folders of a run's shards
+    Merge(folders::MergeArguments),
+    /// Draw a run folder's plots again
+    Plot(folders::PlotArguments),
     /// List the GPU adapters, and say which one `--backend auto` takes
     Devices,
 }
 
-pub fn run() -> ExitCode {
-    let result = match Command::parse() {
-        Command::Sweep(arguments) => sweep::run(arguments),
-        Command::Verify(arguments) => verify::run(arguments),
-        Command::Devices => devices::run(),
+impl Command {
+    /// For callers that show the error themselves.
+    pub fn read(arguments: impl IntoIterator<Item = String>) -> Result<Self, String> {
+        let first_paragraph = |error: clap::Error| {
+            error.to_string().split("\n\n").next().unwrap_or("").trim_start_matches("error: ").to_owned()
+        };
+        Self::try_parse_from(["flipfit".into()].into_iter().chain(arguments)).map_err(first_paragraph)
+    }
+}
+
+/// Returns the exit status: 0 for success, 1 for a failed run or check, and 2 for bad input.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let succeeded = match Command::try_parse_from(arguments) {
+        Err(error) => return error.print().map_or(1, |()| error.exit_code() as u8),
+        Ok(Command::Sweep(arguments)) => sweep::run(*arguments),
+        Ok(Command::Threshold(arguments)) => sweep::run_threshold(*arguments),
+        Ok(Command::Verify(arguments)) => verify::run(*arguments),
+        Ok(Command::Fit(arguments)) => fit::run(*arguments),
+        Ok(Command::Predict(arguments)) => predict::run(arguments),
+        Ok(Command::Reproduce(arguments)) => reproduce::run(arguments),
+        Ok(Command::Merge(arguments)) => folders::merge(arguments),
+        Ok(Command::Plot(arguments)) => folders::plot(arguments),
+        Ok(Command::Devices) => devices::run(),
     };
-    result.unwrap_or_else(|error| {
+    succeeded.map(|succeeded| u8::from(!succeeded)).unwrap_or_else(|error| {
         eprintln!("error: {error}");
-        ExitCode::from(if matches!(error, Error::Input { .. }) { 2 } else { 1 })
+        if error.is_bad_input() { 2 } else { 1 }
     })
 }

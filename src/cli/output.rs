@@ -2,9 +2,9 @@
 
 use std::io::{ErrorKind, Write};
 
+use crate::{Error, Result, io};
 use clap::{Args, ValueEnum};
 use comfy_table::{CellAlignment, Table, presets};
-use flipfit::{Error, Result, io};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -64,7 +64,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 /// A heading, and how to show a row under it.
-type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
+pub type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 
 /// Columns that are blank throughout are left out.
 pub fn table<T>(rows: &[T], columns: &[Column<T>]) -> String {
@@ -85,10 +85,13 @@ pub fn estimate(mean: Option<f64>, error: Option<f64>) -> String {
     }
 }
 
-/// At most `digits` significant digits.
-pub fn short(value: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+/// At most `digits` significant digits, or blank.
+pub fn optional(value: Option<f64>, digits: usize) -> String {
+    value.map_or(String::new(), |value| io::plot::short(value, digits))
+}
+
+pub fn warn(notes: impl IntoIterator<Item = String>) {
+    notes.into_iter().for_each(|note| eprintln!("note: {note}"));
 }
 
 /// Blank for zero.

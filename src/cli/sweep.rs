@@ -1,87 +1,162 @@
-//! `flipfit sweep`.
+//! `flipfit sweep` and `flipfit threshold`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Instant;
 
-use flipfit::io::Folder;
-use flipfit::study::sweep::{Row, Summary};
-use flipfit::{BackendChoice, Result, Spec, Sweep};
-
-use super::options::{HardwareOptions, SpecOptions};
-use super::output::{self, OutputOptions, count, estimate, short};
+use super::options::{Frames, HardwareOptions, Loaded, SweepOptions, TrialOptions, one_of};
+use super::output::{OutputOptions, warn};
+use super::tables;
+use crate::error::require;
+use crate::io::{self, Results, Run, Storage};
+use crate::study::sweep::Keep;
+use crate::study::{Design, Shard, Stage};
+use crate::{BackendChoice, Result, Spec};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    spec: SpecOptions,
+    spec: SweepOptions,
     #[command(flatten)]
-    hardware: HardwareOptions,
+    pub run: RunOptions,
+}
+
+#[derive(clap::Args)]
+pub struct ThresholdArguments {
+    #[command(flatten)]
+    spec: TrialOptions,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(clap::Args)]
+pub struct RunOptions {
+    #[command(flatten)]
+    pub hardware: HardwareOptions,
     #[command(flatten)]
     output: OutputOptions,
-    /// Write spec.json, summary.csv and plots to this folder
+    /// Save the run here as it goes, with its summary and plots. The same command resumes it, and more --trials extend it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Also save each fit, with or without its weights, as Parquet under DIR/fits
+    #[arg(long, value_parser = one_of::<Keep>())]
+    keep: Option<Keep>,
+    /// Run only part I, from 0, of K. `flipfit merge` joins the parts
+    #[arg(long, value_name = "I/K")]
+    shard: Option<Shard>,
+    /// With --trials 1 and one shape: write the trial's training rows, with their clean and flipped labels, as CSV
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
 }
 
-pub fn run(Arguments { spec, hardware, output, out }: Arguments) -> Result<ExitCode> {
-    let started = Instant::now();
-    let sweep = Sweep::new(&spec.over(Spec::default()), &hardware.or_backend(BackendChoice::Auto))?;
-    let folder = out.map(|path| Folder::claim(&path, &sweep)).transpose()?;
-    let start_up = started.elapsed().as_secs_f64();
-    let summary = sweep.run(&mut output.progress())?;
-    let seconds = started.elapsed().as_secs_f64() - start_up;
-
-    // Each is tried even if the other fails, so that the results land somewhere.
-    let printed = output.rows(&summary.rows, || table(&summary.rows));
-    folder.map_or(Ok(()), |folder| folder.save(&summary.rows)).and(printed)?;
-    let Summary { fits, rounds, handed_over, .. } = summary;
-    output.inform(format_args!(
-        "{fits} fits on {} in {seconds:.3} s ({:.0} fits/s) after {start_up:.3} s of start-up; {:.1} rounds per fit, {handed_over} finished in float64",
-        sweep.engine.describe(),
-        fits as f64 / seconds,
-        rounds as f64 / fits as f64,
-    ));
-    warn(&summary);
-    Ok(ExitCode::SUCCESS)
-}
-
-fn table(rows: &[Row]) -> String {
-    let difference = |row: &Row| if row.rho > 0.0 { estimate(row.risk_diff, row.risk_diff_se) } else { String::new() };
-    let mut text = output::table(
-        rows,
-        &[
-            ("n", &|row| row.n.to_string()),
-            ("d", &|row| row.d.to_string()),
-            ("rho", &|row| short(row.rho, 6)),
-            ("converged", &|row| format!("{}{}", row.converged, if row.conditional { "*" } else { "" })),
-            ("separable", &|row| count(row.separable)),
-            ("unfinished", &|row| count(row.unfinished)),
-            ("risk", &|row| estimate(row.risk, row.risk_se)),
-            ("risk - risk at 0", &difference),
-            ("pairs", &|row| count(if row.rho > 0.0 && row.pairs < row.trials { row.pairs } else { 0 })),
-            ("0-1 error", &|row| estimate(row.error, row.error_se)),
-            ("|w|", &|row| row.norm.map_or(String::new(), |norm| short(norm, 4))),
-            ("population risk", &|row| format!("{:.6}", row.population_risk)),
-        ],
-    );
-    if rows.iter().any(|row| row.conditional) {
-        text += "\n* Not every trial converged. Means are over those that did, so they are conditional on that.\n";
+impl Arguments {
+    /// The run, and notes on its input.
+    pub fn open(&self, frames: Frames) -> Result<(Run, Vec<String>)> {
+        self.run.open(self.spec.load(Spec::default().trials, frames)?)
     }
-    text
 }
 
-fn warn(summary: &Summary) {
-    if let Some((test, population)) = summary.sample_sizes {
-        eprintln!(
-            "note: this signal needs more than two coordinates, so risks are estimated on a fresh test sample of {test} \
-             points per trial, which the standard errors include, and population values on {population} points"
+impl ThresholdArguments {
+    pub fn open(&self) -> Result<(Run, Vec<String>)> {
+        self.run.open(Loaded {
+            design: Design::new(&self.spec.over(Spec::threshold()))?,
+            data: None,
+            notes: Vec::new(),
+        })
+    }
+}
+
+impl RunOptions {
+    fn open(&self, Loaded { design, data, mut notes }: Loaded) -> Result<(Run, Vec<String>)> {
+        if let Some(path) = &self.export {
+            require(
+                design.spec.trials == 1 && design.shapes.len() == 1,
+                "export",
+                path.display(),
+                "it needs --trials 1, and one --n and --d",
+            )?;
+            io::check_writable("export", path, || false)?;
+        }
+        let storage = Storage { out: self.out.clone(), keep: self.keep, shard: self.shard };
+        let run = Run::open(design, data, &self.hardware.or_backend(BackendChoice::Auto), storage)?;
+        if let Some(path) = &self.export {
+            let (sweep, trial) = (&run.sweep, run.sweep.design.spec.first_trial);
+            let stage = Stage::new(&sweep.design, sweep.data.as_ref(), trial % sweep.design.splits(), &sweep.engine);
+            let (names, columns) = stage.export(sweep.data.as_ref(), trial / sweep.design.splits())?;
+            io::write_whole(path, io::columns_to_csv(&names, &columns))?;
+        }
+        notes.extend(
+            run.damaged()
+                .iter()
+                .map(|name| format!("part {name} of the folder is damaged, so its trials are run again")),
         );
+        Ok((run, notes))
     }
-    let unfinished: u64 = summary.rows.iter().map(|row| row.unfinished).sum();
-    if unfinished > 0 {
-        eprintln!(
-            "warning: {unfinished} fits are unfinished and left out of the means; a small --l2 gives every fit a minimiser"
-        );
+
+    fn complete(&self, open: impl FnOnce() -> Result<(Run, Vec<String>)>) -> Result<bool> {
+        let started = Instant::now();
+        self.hardware.limit_threads();
+        let (mut run, notes) = open()?;
+        warn(notes);
+        let (start_up, before) = (started.elapsed().as_secs_f64(), run.tallies.effort());
+        run.complete(&mut self.output.progress())?;
+        let results = Results::new(&run.tallies);
+        let seconds = started.elapsed().as_secs_f64() - start_up;
+
+        // Each is tried even if the other fails, so that the results land somewhere.
+        let printed = show(&self.output, &results);
+        run.write(&results).and(printed)?;
+        let [fits, rounds, handed_over] = std::array::from_fn(|index| run.tallies.effort()[index] - before[index]);
+        if before[0] > 0 {
+            self.output.inform(format_args!("{} fits were in the folder already", before[0]));
+        }
+        if fits > 0 {
+            self.output.inform(format_args!(
+                "{fits} fits on {} in {seconds:.3} s ({:.0} fits/s) after {start_up:.3} s of start-up; {:.1} rounds per fit, {handed_over} finished in float64",
+                run.sweep.engine.describe(),
+                fits as f64 / seconds,
+                rounds as f64 / fits as f64,
+            ));
+        }
+        Ok(true)
     }
+}
+
+pub fn run(arguments: Arguments) -> Result<bool> {
+    arguments.run.complete(|| arguments.open(Frames::default()))
+}
+
+pub fn run_threshold(arguments: ThresholdArguments) -> Result<bool> {
+    arguments.run.complete(|| arguments.open())
+}
+
+pub(super) fn show(output: &OutputOptions, results: &Results) -> Result<()> {
+    output.rows(&results.summary(), || tables::sweep(&results.rows) + &tables::threshold(&results.threshold_rows))?;
+    warn(caveats(results));
+    Ok(())
+}
+
+/// What a reader of the numbers must know.
+pub fn caveats(results: &Results) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if let Some(points) = results.rows.first().and_then(|row| row.test_points) {
+        caveats.push(format!(
+            "risks are estimated on a fresh test sample of {points} points per trial, which the standard errors include, \
+             and population values on a sample of at least 65536"
+        ));
+    }
+    let unfinished: u64 = results.rows.iter().map(|row| row.unfinished).sum();
+    caveats.extend((unfinished > 0).then(|| {
+        format!(
+            "{unfinished} fits are unfinished and left out of the means; a small --l2 or a larger --max-rounds helps"
+        )
+    }));
+    for rows in results
+        .threshold_rows
+        .chunk_by(|a, b| (a.n, a.d) == (b.n, b.d))
+        .filter(|rows| rows[0].boundary.predicted_rho.is_none())
+    {
+        let (n, d, prediction) = (rows[0].n, rows[0].d, &rows[0].boundary.prediction);
+        caveats.push(format!("at n = {n}, d = {d} the predicted boundary lies outside (0, 1/2): {prediction}"));
+    }
+    caveats
 }

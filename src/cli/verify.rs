@@ -1,21 +1,23 @@
 //! `flipfit verify`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use flipfit::study::verify::{Finding, Verification};
-use flipfit::{BackendChoice, Hardware, Result, Spec};
 use serde::Serialize;
 
-use super::options::{self, HardwareOptions, SpecOptions};
-use super::output::{self, OutputOptions, short};
+use super::options::{Frames, HardwareOptions, SweepOptions, quote};
+use super::output::{self, OutputOptions, warn};
+use crate::io::plot::short;
+use crate::model::Loss;
+use crate::study::Estimator;
+use crate::study::verify::{Check, Finding, Verification};
+use crate::{BackendChoice, Hardware, Result, Sweep};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    spec: SpecOptions,
+    spec: SweepOptions,
     #[command(flatten)]
-    hardware: HardwareOptions,
+    pub hardware: HardwareOptions,
     /// Check edited copies of the .wgsl files in this folder, instead of the built-in ones
     #[arg(long, value_name = "DIR")]
     shaders: Option<PathBuf>,
@@ -24,7 +26,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Row {
+pub struct Row {
     check: String,
     worst: f64,
     tolerance: f64,
@@ -32,58 +34,87 @@ struct Row {
     n: usize,
     d: usize,
     trial: usize,
+    loss: Loss,
+    estimator: Estimator,
     rho: f64,
     replay: String,
 }
 
-pub fn run(Arguments { spec, hardware, shaders, output }: Arguments) -> Result<ExitCode> {
-    let spec = (spec != SpecOptions::default()).then(|| spec.over(Spec { trials: 10, ..Spec::default() }));
-    let hardware = Hardware { shaders, ..hardware.or_backend(BackendChoice::Gpu) };
-    let verification = Verification::new(spec.as_ref(), &hardware)?;
-    let findings = verification.run(&mut output.progress())?;
+pub struct Verdict {
+    pub rows: Vec<Row>,
+    pub agrees: bool,
+    /// The verdict in words, with the command that replays the worst fit.
+    pub conclusion: String,
+    pub notes: Vec<String>,
+}
 
-    let mut command = format!("flipfit verify --backend {}", verification.engine.backend());
-    command.extend(hardware.device.iter().map(|device| format!(" --device {}", options::quote(device))));
-    command.extend(
-        hardware.shaders.iter().map(|folder| format!(" --shaders {}", options::quote(&folder.to_string_lossy()))),
-    );
-    let replay = |finding: &Finding| format!("{command} {}", options::spell(&finding.place.replay));
-    let rows = findings.worst.iter().map(|(check, finding)| Row {
-        check: check.to_string(),
-        worst: finding.error,
-        tolerance: finding.tolerance,
-        passed: finding.passes(),
-        n: finding.place.replay.n[0],
-        d: finding.place.replay.d[0],
-        trial: finding.place.replay.first_trial,
-        rho: finding.place.rho,
-        replay: replay(finding),
-    });
-    let rows: Vec<_> = rows.collect();
-    output.rows(&rows, || {
-        let mut text = table(&rows);
-        text += &format!(
-            "\n{} {} with the reference on {} fits ({} finished in float64; {} clean labels differ within rounding).\n",
-            verification.engine.describe(),
+impl Arguments {
+    pub fn verify(&self, frames: Frames, progress: &mut dyn FnMut(f64)) -> Result<Verdict> {
+        let hardware = Hardware { shaders: self.shaders.clone(), ..self.hardware.or_backend(BackendChoice::Gpu) };
+        let (verification, notes) = if self.spec == SweepOptions::default() {
+            (Verification::built_in(&hardware)?, Vec::new())
+        } else {
+            let loaded = self.spec.load(10, frames)?;
+            (Verification::of(Sweep::open(loaded.design, loaded.data, &hardware)?), loaded.notes)
+        };
+        let (findings, engine) = (verification.run(progress)?, &verification.sweeps[0].engine);
+
+        let mut command = vec![format!("flipfit verify --backend {}", engine.backend())];
+        command.extend(hardware.device.iter().map(|device| format!("--device {}", quote(device))));
+        command.extend(hardware.shaders.iter().map(|folder| format!("--shaders {}", quote(&folder.to_string_lossy()))));
+        let replay = |finding: &Finding| [command.clone(), self.spec.spell(&finding.place.replay)].concat().join(" ");
+        let row = |(check, finding): (&Check, &Finding)| Row {
+            check: check.to_string(),
+            worst: finding.error,
+            tolerance: finding.tolerance,
+            passed: finding.passes(),
+            n: finding.place.replay.n[0],
+            d: finding.place.replay.d[0],
+            trial: finding.place.replay.first_trial,
+            loss: finding.place.cell.loss,
+            estimator: finding.place.cell.estimator,
+            rho: finding.place.cell.rho,
+            replay: replay(finding),
+        };
+        let mut conclusion = format!(
+            "{} {} with the reference on {} fits ({} finished in float64; {} labels differ within rounding).\n",
+            engine.describe(),
             if findings.agree() { "agrees" } else { "DISAGREES" },
             findings.fits,
             findings.handed_over,
             findings.borderline_labels,
         );
-        text.extend(
+        conclusion.extend(
             findings
                 .gravest()
                 .map(|(check, finding)| format!("To replay the worst fit ({check}):\n  {}\n", replay(finding))),
         );
-        text
-    })?;
-    Ok(if findings.agree() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(Verdict { rows: findings.worst.iter().map(row).collect(), agrees: findings.agree(), conclusion, notes })
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<bool> {
+    arguments.hardware.limit_threads();
+    let Verdict { rows, agrees, conclusion, notes } =
+        arguments.verify(Frames::default(), &mut arguments.output.progress())?;
+    warn(notes);
+    arguments.output.rows(&rows, || format!("{}\n{conclusion}", table(&rows))).map(|()| agrees)
 }
 
 fn table(rows: &[Row]) -> String {
     let size =
         |value: f64| if value.fract() == 0.0 && value < 1e9 { value.to_string() } else { format!("{value:.2e}") };
-    let place = |row: &Row| format!("n {}, d {}, trial {}, rho {}", row.n, row.d, row.trial, short(row.rho, 6));
+    let place = |row: &Row| {
+        format!(
+            "n {}, d {}, trial {}, {} {}, rho {}",
+            row.n,
+            row.d,
+            row.trial,
+            row.estimator,
+            row.loss,
+            short(row.rho, 6)
+        )
+    };
     output::table(
         rows,
         &[

@@ -5,25 +5,12 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::logistic;
+use super::iterate::Iterate;
 use super::matrix::{Matrix, SPAN_ROWS};
 use super::products::{self, PANEL_ROWS, Panel};
-use super::real::{Real, zeros};
-
-/// One fit's results over some rows.
-#[derive(Clone, Copy)]
-pub struct Totals {
-    pub loss: f64,
-    pub least_margin: f64,
-}
-
-impl Totals {
-    const NONE: Self = Self { loss: 0.0, least_margin: f64::INFINITY };
-
-    fn merge(self, other: Self) -> Self {
-        Self { loss: self.loss + other.loss, least_margin: self.least_margin.min(other.least_margin) }
-    }
-}
+use crate::model::lanes::{Real, zeros};
+use crate::model::loss::{Rows, Totals};
+use crate::solver::Problem;
 
 /// The sums over one span of rows, by position among the live fits.
 struct Span<T> {
@@ -38,7 +25,8 @@ pub struct Evaluator<T> {
 }
 
 impl<T: Real> Evaluator<T> {
-    pub fn new(matrix: &Matrix<T>, fits: usize) -> Self {
+    pub fn new(matrix: &Matrix<T>, problem: &Problem) -> Self {
+        let fits = problem.group_size;
         let span = || Span { totals: vec![Totals::NONE; fits], gradients: vec![T::default(); fits * matrix.pitch] };
         Self {
             spans: (0..matrix.spans()).map(|_| span()).collect(),
@@ -47,8 +35,8 @@ impl<T: Real> Evaluator<T> {
         }
     }
 
-    /// Evaluates `live`: pairs of a fit's place in its group and its weights.
-    pub fn run(&mut self, level: Level, matrix: &Matrix<T>, live: &[(usize, &[T])]) {
+    /// Evaluates `live`: pairs of a fit's place in its group and its vectors.
+    pub fn run(&mut self, level: Level, matrix: &Matrix<T>, live: &[(usize, &Iterate<T>)]) {
         let sum = |scores: &mut AVec<T>, (index, span): (usize, &mut Span<T>)| {
             dispatch!(level, simd => sum_span(simd, matrix, index * SPAN_ROWS, live, scores, span));
         };
@@ -75,7 +63,7 @@ fn sum_span<T: Real, S: Simd>(
     simd: S,
     matrix: &Matrix<T>,
     first_row: usize,
-    live: &[(usize, &[T])],
+    live: &[(usize, &Iterate<T>)],
     scores: &mut [T],
     span: &mut Span<T>,
 ) {
@@ -83,7 +71,7 @@ fn sum_span<T: Real, S: Simd>(
     span.totals.fill(Totals::NONE);
     span.gradients[..live.len() * matrix.pitch].fill(T::default());
     // The first round of every fit is at zero, where the scores need no product.
-    let at_zero = live.iter().all(|(_, weights)| weights.iter().all(|&weight| weight == T::default()));
+    let at_zero = live.iter().all(|(_, iterate)| iterate.point.iter().all(|&weight| weight == T::default()));
     for row in (first_row..matrix.rows.min(first_row + SPAN_ROWS)).step_by(PANEL_ROWS) {
         let (values, labels) = matrix.strips(row, PANEL_ROWS);
         let panel = Panel { values, width: matrix.width, pitch: matrix.pitch };
@@ -92,10 +80,12 @@ fn sum_span<T: Real, S: Simd>(
         } else {
             products::scores(simd, panel, live, scores);
         }
-        for ((scores, &(member, _)), totals) in scores.iter_mut().zip(live).zip(&mut span.totals) {
-            // Padding rows are labelled negative, so this score gives them no loss and the greatest margin.
-            scores[labels.len().min(matrix.rows - row)..labels.len()].fill(T::of(f64::NEG_INFINITY));
-            *totals = totals.merge(logistic::slopes(simd, scores, labels, member));
+        let (count, weights) =
+            (labels.len().min(matrix.rows - row), matrix.weights.as_ref().map(|weights| &weights[row..]));
+        for ((scores, &(member, iterate)), totals) in scores.iter_mut().zip(live).zip(&mut span.totals) {
+            let (rows, weighting) =
+                (Rows { count, labels, member, weights }, matrix.weighted.then_some(&iterate.fit.weighting));
+            *totals = totals.merge(iterate.fit.loss.sum(simd, scores, rows, weighting, iterate.knob));
         }
         products::gradients(simd, panel, scores, &mut span.gradients);
     }

@@ -5,9 +5,9 @@ use aligned_vec::AVec;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::evaluate::Totals;
-use super::real::{Lanes, Real, load, splat, store, zeros};
-use crate::model::logistic::GREATEST_CURVATURE;
+use crate::model::Loss;
+use crate::model::lanes::{Lanes, Real, load, splat, store, zeros};
+use crate::model::loss::{Growth, Totals};
 use crate::solver::{Fit, Order, Problem, Report, Verdict};
 
 /// Vectors are padded with zeros to whole cache lines, which every instruction set divides.
@@ -25,7 +25,10 @@ struct Pair<T> {
 }
 
 pub struct Iterate<T> {
+    pub fit: Fit,
+    pub knob: T,
     pub point: AVec<T>,
+    pub kept: AVec<T>,
     pub gradient: AVec<T>,
     base: AVec<T>,
     base_gradient: AVec<T>,
@@ -41,11 +44,14 @@ pub struct Iterate<T> {
 
 impl<T: Real> Iterate<T> {
     pub fn new(problem: &Problem) -> Self {
-        let vector = || zeros(problem.width().next_multiple_of(PADDING_BYTES / size_of::<T>()));
+        let vector = || zeros(problem.width.next_multiple_of(PADDING_BYTES / size_of::<T>()));
         let zero = T::default();
         let pair = |_| Pair { step: vector(), change: vector(), weight: zero, scale: zero, share: zero };
         Self {
+            fit: Fit::plain(Loss::Logistic, 0.0),
+            knob: zero,
             point: vector(),
+            kept: vector(),
             gradient: vector(),
             base: vector(),
             base_gradient: vector(),
@@ -58,19 +64,24 @@ impl<T: Real> Iterate<T> {
         }
     }
 
-    pub fn reset(&mut self, problem: &Problem, fit: &Fit) {
+    /// `penalties` are for l2 = 1.
+    pub fn reset(&mut self, fit: &Fit, penalties: &[f64]) {
+        self.fit = *fit;
         self.point.fill(T::default());
         self.direction.fill(T::default());
-        for (column, (penalty, inverse)) in self.penalties.iter_mut().zip(self.preconditioner.iter_mut()).enumerate() {
-            *penalty = T::of(problem.penalty(fit, column));
-            *inverse = T::of(1.0) / (T::of(GREATEST_CURVATURE) + *penalty);
+        let curvature = T::of(fit.curvature());
+        for ((penalty, inverse), unit) in self.penalties.iter_mut().zip(self.preconditioner.iter_mut()).zip(penalties) {
+            *penalty = T::of(fit.l2 * unit);
+            *inverse = T::of(1.0) / (curvature + *penalty);
         }
     }
 
     #[simd]
     pub fn advance<S: Simd>(&mut self, simd: S, order: &Order) {
         match order.verdict {
-            Verdict::Stay => return,
+            Verdict::Stay => {}
+            Verdict::Keep => self.kept.copy_from_slice(&self.point),
+            Verdict::Restore => self.point.copy_from_slice(&self.kept),
             Verdict::Retry => {}
             Verdict::Begin | Verdict::Accept => {
                 if order.verdict == Verdict::Accept {
@@ -81,7 +92,11 @@ impl<T: Real> Iterate<T> {
                 self.choose_direction(simd, order.moves as usize);
             }
         }
-        let step = T::from(order.step);
+        if !order.steps() {
+            self.knob = order.amount.into();
+            return;
+        }
+        let step = T::from(order.amount);
         combine(simd, &mut self.point, &self.direction, &self.base, |_, direction, base| direction.mul_add(step, base));
     }
 
@@ -133,8 +148,12 @@ impl<T: Real> Iterate<T> {
             gradient_squared = gradient.mul_add(gradient, gradient_squared);
             weight_squared = point.mul_add(point, weight_squared);
         }
+        let penalty = penalty.reduce_sum().into() / 2.0;
+        let quadratic = self.fit.loss.traits().growth == Growth::Quadratic;
         Report {
-            objective: totals.loss / rows as f64 + penalty.reduce_sum().into() / 2.0,
+            objective: totals.loss / rows as f64 + penalty,
+            gap: totals.gap / rows as f64,
+            growth: totals.growth / rows as f64 + if quadratic { penalty } else { 0.0 },
             base_slope: self.base_slope.into(),
             slope: slope.reduce_sum().into(),
             gradient_max: largest.reduce_max().into(),

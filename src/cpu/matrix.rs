@@ -3,15 +3,18 @@
 //! Rows come in strips of four vectors, stored column by column. Vectors thus run along the rows,
 //! and stay full however few fits are live.
 
+use std::sync::Arc;
+
 use aligned_vec::AVec;
 use fearless_simd::{Level, Simd, SimdBase, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::products::{COLUMN_TILE, STRIP_VECTORS};
-use super::real::{Lanes, Real, zeros};
-use crate::model::{BLOCK_ROWS, noise};
-use crate::solver::{Group, Problem};
+use crate::model::lanes::{Lanes, Real, zeros};
+use crate::model::stream::Address;
+use crate::model::{BLOCK_ROWS, Source, Table, noise};
+use crate::solver::{Data, GROUP_LIMIT, Group, Problem};
 
 /// Rows that are summed in one piece. Spans are fixed by the shape alone, so threads change no result.
 pub const SPAN_ROWS: usize = 4096;
@@ -24,16 +27,37 @@ pub struct Matrix<T: Real> {
     pub pitch: usize,
     values: AVec<T>,
     labels: AVec<T::Bits>,
+    pub weighted: bool,
+    pub weights: Option<Vec<T>>,
+    pub flips: [u32; GROUP_LIMIT],
+    pub imposed_labels: Option<Vec<u32>>,
+    /// Where `values` came from, so that the next group on the same matrix need not bring it again.
+    table: Option<Arc<Table>>,
 }
 
 impl<T: Real> Matrix<T> {
     pub fn new(problem: &Problem, level: Level) -> Self {
-        let (rows, width) = (problem.source.n, problem.width());
+        let (rows, width) = (problem.rows, problem.width);
         let strip_rows = dispatch!(level, simd => strip_rows::<T, _>(simd));
         // An odd number of tiles keeps one column's strips out of each other's cache sets.
         let pitch = (width.div_ceil(COLUMN_TILE) | 1) * COLUMN_TILE;
         let stored_rows = rows.next_multiple_of(strip_rows);
-        Self { rows, width, strip_rows, pitch, values: zeros(stored_rows * pitch), labels: zeros(stored_rows) }
+        let padded = |weights: &Arc<[f64]>| {
+            (0..stored_rows).map(|row| T::of(weights.get(row).copied().unwrap_or(0.0))).collect()
+        };
+        Self {
+            rows,
+            width,
+            strip_rows,
+            pitch,
+            values: zeros(stored_rows * pitch),
+            labels: zeros(stored_rows),
+            weighted: problem.weighted,
+            weights: problem.row_weights.as_ref().map(padded),
+            flips: [0; GROUP_LIMIT],
+            imposed_labels: None,
+            table: None,
+        }
     }
 
     pub fn spans(&self) -> usize {
@@ -52,17 +76,59 @@ impl<T: Real> Matrix<T> {
         (&self.values[first_row * self.pitch..end * self.pitch], &self.labels[first_row..end])
     }
 
-    pub fn draw(&mut self, level: Level, problem: &Problem, group: &Group) {
-        let (pitch, shared) = (self.pitch, self.is_worth_sharing());
-        let draw = |(span, (values, labels)): (usize, (&mut [T], &mut [T::Bits]))| {
-            dispatch!(level, simd => draw_span(simd, problem, group, span * SPAN_ROWS, pitch, values, labels));
+    pub fn load(&mut self, level: Level, problem: &Problem, group: &Group) {
+        let labels = match &group.data {
+            Data::Drawn(address) => {
+                self.draw(
+                    level,
+                    problem.source().expect("drawn data has a source"),
+                    *address,
+                    &group.flip_thresholds(),
+                );
+                let Some(labels) = &self.imposed_labels else { return };
+                labels
+            }
+            Data::Given { table, labels } => {
+                if !self.table.as_ref().is_some_and(|held| Arc::ptr_eq(held, table)) {
+                    self.copy(table);
+                }
+                labels
+            }
         };
-        let (values, labels) = (&mut self.values[..], &mut self.labels[..]);
-        if shared {
-            values.par_chunks_mut(SPAN_ROWS * pitch).zip(labels.par_chunks_mut(SPAN_ROWS)).enumerate().for_each(draw);
-        } else {
-            values.chunks_mut(SPAN_ROWS * pitch).zip(labels.chunks_mut(SPAN_ROWS)).enumerate().for_each(draw);
+        self.labels.iter_mut().zip(labels).for_each(|(stored, &bits)| *stored = bits.into());
+    }
+
+    fn copy(&mut self, table: &Arc<Table>) {
+        for (row, values) in table.values.chunks(self.width).enumerate() {
+            let stored = self.values[start(row, self.strip_rows, self.pitch)..].iter_mut().step_by(self.strip_rows);
+            stored.zip(values).for_each(|(stored, &value)| *stored = T::of(value));
         }
+        self.table = Some(table.clone());
+    }
+
+    fn draw(&mut self, level: Level, source: &Source, address: Address, thresholds: &[[u32; GROUP_LIMIT]; 2]) {
+        let (pitch, shared, intercept) = (self.pitch, self.is_worth_sharing(), self.width > source.d);
+        let draw = |(span, (values, labels)): (usize, (&mut [T], &mut [T::Bits]))| {
+            let span = Span { source, address, thresholds, intercept, first_row: span * SPAN_ROWS, pitch };
+            dispatch!(level, simd => draw_span(simd, &span, values, labels))
+        };
+        let add = |a: [u32; GROUP_LIMIT], b: [u32; GROUP_LIMIT]| std::array::from_fn(|member| a[member] + b[member]);
+        let (values, labels) = (&mut self.values[..], &mut self.labels[..]);
+        self.flips = if shared {
+            values
+                .par_chunks_mut(SPAN_ROWS * pitch)
+                .zip(labels.par_chunks_mut(SPAN_ROWS))
+                .enumerate()
+                .map(draw)
+                .reduce(|| [0; GROUP_LIMIT], add)
+        } else {
+            values
+                .chunks_mut(SPAN_ROWS * pitch)
+                .zip(labels.chunks_mut(SPAN_ROWS))
+                .enumerate()
+                .map(draw)
+                .fold([0; GROUP_LIMIT], add)
+        };
     }
 
     pub fn by_rows(&self) -> Vec<f32> {
@@ -77,10 +143,6 @@ impl<T: Real> Matrix<T> {
     pub fn labels(&self) -> Vec<u32> {
         self.labels[..self.rows].iter().map(|&bits| bits.into() as u32).collect()
     }
-
-    pub fn set_labels(&mut self, labels: &[u32]) {
-        self.labels.iter_mut().zip(labels).for_each(|(stored, &bits)| *stored = bits.into());
-    }
 }
 
 #[inline(always)]
@@ -94,31 +156,37 @@ fn start(row: usize, strip_rows: usize, pitch: usize) -> usize {
     row / strip_rows * strip_rows * pitch + row % strip_rows
 }
 
-#[simd]
-fn draw_span<T: Real, S: Simd>(
-    simd: S,
-    problem: &Problem,
-    group: &Group,
+#[derive(Clone, Copy)]
+struct Span<'a> {
+    source: &'a Source,
+    address: Address,
+    thresholds: &'a [[u32; GROUP_LIMIT]; 2],
+    intercept: bool,
     first_row: usize,
     pitch: usize,
-    values: &mut [T],
-    labels: &mut [T::Bits],
-) {
+}
+
+/// Returns how many labels each fit has flipped.
+#[simd]
+fn draw_span<T: Real, S: Simd>(simd: S, span: &Span, values: &mut [T], labels: &mut [T::Bits]) -> [u32; GROUP_LIMIT] {
+    let Span { source, address, thresholds, intercept, first_row, pitch } = *span;
     let strip_rows = strip_rows::<T, S>(simd);
     let run = strip_rows.min(BLOCK_ROWS);
-    let rows = SPAN_ROWS.min(problem.source.n - first_row);
-    let thresholds = group.flip_thresholds();
-    let mut draw = problem.source.draw(group.address, first_row);
+    let rows = SPAN_ROWS.min(source.n - first_row);
+    let mut counts = [0; GROUP_LIMIT];
+    let mut draw = source.draw(address, first_row);
     let ones = [[1.0; BLOCK_ROWS]];
     for block_row in (0..rows).step_by(BLOCK_ROWS) {
         let block = draw.next_block();
         let block_rows = BLOCK_ROWS.min(rows - block_row);
         for row in 0..block_rows {
-            labels[block_row + row] = noise::label_bits(block.clean[row], block.flip_draws[row], &thresholds).into();
+            let flips = noise::flips(block.flip_draws[row], &thresholds[usize::from(block.clean[row])]);
+            noise::count_bits(&mut counts, flips);
+            labels[block_row + row] = if block.clean[row] { !flips } else { flips }.into();
         }
         for offset in (0..block_rows).step_by(run) {
             let stored = values[start(block_row + offset, strip_rows, pitch)..].chunks_mut(strip_rows);
-            let columns = block.columns.iter().chain(&ones[..usize::from(problem.intercept)]);
+            let columns = block.columns.iter().chain(&ones[..usize::from(intercept)]);
             for (stored, column) in stored.zip(columns) {
                 for (row, (stored, &x)) in stored[..run].iter_mut().zip(&column[offset..][..run]).enumerate() {
                     *stored = T::from(if offset + row < block_rows { x } else { 0.0 });
@@ -126,4 +194,5 @@ fn draw_span<T: Real, S: Simd>(
             }
         }
     }
+    counts
 }

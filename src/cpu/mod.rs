@@ -4,21 +4,20 @@
 
 mod evaluate;
 mod iterate;
-mod logistic;
 mod matrix;
 mod products;
-mod real;
+pub mod similarity;
 
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
 use crate::Result;
+use crate::model::lanes::Real;
 use crate::solver::{Backend, Group, Order, Problem, Report};
 use evaluate::Evaluator;
 use iterate::Iterate;
 use matrix::Matrix;
-pub use real::Real;
 
 pub struct Cpu<T: Real> {
     problem: Problem,
@@ -39,7 +38,7 @@ impl<T: Real> Cpu<T> {
         Self {
             problem: problem.clone(),
             level,
-            evaluator: Evaluator::new(&matrix, problem.group_size),
+            evaluator: Evaluator::new(&matrix, problem),
             iterates: (0..problem.group_size).map(|_| Iterate::new(problem)).collect(),
             matrix,
         }
@@ -47,18 +46,18 @@ impl<T: Real> Cpu<T> {
 
     /// About the memory that one of these takes.
     pub fn bytes(problem: &Problem) -> u64 {
-        let (rows, columns) = (problem.source.n as u64 + 64, problem.width() as u64 + 8);
+        let (rows, columns) = (problem.rows as u64 + 64, problem.width as u64 + 8);
         let vectors = problem.group_size as u64 * (rows / matrix::SPAN_ROWS as u64 + 24);
         size_of::<T>() as u64 * (rows + vectors) * columns
     }
 
-    /// Replaces the loaded group's labels, to solve exactly what another device drew.
-    pub fn set_labels(&mut self, labels: &[u32]) {
-        self.matrix.set_labels(labels);
+    /// From now on `load` takes these labels instead of those it draws, to solve exactly what another device drew.
+    pub fn impose_labels(&mut self, labels: Option<Vec<u32>>) {
+        self.matrix.imposed_labels = labels;
     }
 
     fn gather(&self, vector: impl Fn(&Iterate<T>) -> &[T]) -> Vec<f64> {
-        let width = self.problem.width();
+        let width = self.problem.width;
         let mut values = Vec::with_capacity(self.iterates.len() * width);
         for iterate in &self.iterates {
             values.extend(vector(iterate)[..width].iter().map(|&value| value.into()));
@@ -78,8 +77,9 @@ impl<T: Real> Backend for Cpu<T> {
 
     fn load(&mut self, groups: &[Group]) -> Result<()> {
         let [group] = groups else { panic!("the CPU backend holds one group") };
-        self.matrix.draw(self.level, &self.problem, group);
-        self.iterates.iter_mut().zip(group.fits).for_each(|(iterate, fit)| iterate.reset(&self.problem, fit));
+        self.matrix.load(self.level, &self.problem, group);
+        let penalties = self.problem.penalties(group);
+        self.iterates.iter_mut().zip(&*group.fits).for_each(|(iterate, fit)| iterate.reset(fit, &penalties));
         Ok(())
     }
 
@@ -88,13 +88,13 @@ impl<T: Real> Backend for Cpu<T> {
             dispatch!(self.level, simd => self.iterates[order.slot as usize].advance(simd, order));
         }
         let members = orders.iter().map(|order| order.slot as usize);
-        let live: Vec<_> = members.clone().map(|member| (member, &self.iterates[member].point[..])).collect();
+        let live: Vec<_> = members.clone().map(|member| (member, &self.iterates[member])).collect();
         self.evaluator.run(self.level, &self.matrix, &live);
         reports.clear();
         for (position, member) in members.enumerate() {
             let iterate = &mut self.iterates[member];
             let totals = self.evaluator.totals(position, &mut iterate.gradient);
-            reports.push(dispatch!(self.level, simd => iterate.report(simd, totals, self.problem.source.n)));
+            reports.push(dispatch!(self.level, simd => iterate.report(simd, totals, self.problem.rows)));
         }
         Ok(())
     }
@@ -104,11 +104,15 @@ impl<T: Real> Backend for Cpu<T> {
     }
 
     fn set_points(&mut self, points: &[f64]) -> Result<()> {
-        for (iterate, point) in self.iterates.iter_mut().zip(points.chunks(self.problem.width())) {
+        for (iterate, point) in self.iterates.iter_mut().zip(points.chunks(self.problem.width)) {
             iterate.point.fill(T::default());
             iterate.point.iter_mut().zip(point).for_each(|(entry, &value)| *entry = T::of(value));
         }
         Ok(())
+    }
+
+    fn kept(&mut self) -> Result<Vec<f64>> {
+        Ok(self.gather(|iterate| &iterate.kept))
     }
 
     fn gradients(&mut self) -> Result<Vec<f64>> {
@@ -121,5 +125,9 @@ impl<T: Real> Backend for Cpu<T> {
 
     fn labels(&mut self, _groups: Range<usize>) -> Result<Vec<u32>> {
         Ok(self.matrix.labels())
+    }
+
+    fn flips(&mut self) -> Result<Vec<u32>> {
+        Ok(self.matrix.flips[..self.problem.group_size].to_vec())
     }
 }

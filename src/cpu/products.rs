@@ -6,8 +6,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::iterate::Iterate;
 use super::matrix::strip_rows;
-use super::real::{Lanes, Real, load, splat, store};
+use crate::model::lanes::{Lanes, Real, load, splat, store};
 
 pub const STRIP_VECTORS: usize = 4;
 pub const COLUMN_TILE: usize = 4;
@@ -27,7 +28,12 @@ pub struct Panel<'a, T> {
 
 /// Writes each live fit's scores to its row of `scores`.
 #[simd]
-pub fn scores<T: Real, S: Simd>(simd: S, panel: Panel<T>, live: &[(usize, &[T])], scores: &mut [[T; PANEL_ROWS]]) {
+pub fn scores<T: Real, S: Simd>(
+    simd: S,
+    panel: Panel<T>,
+    live: &[(usize, &Iterate<T>)],
+    scores: &mut [[T; PANEL_ROWS]],
+) {
     let strip_rows = strip_rows::<T, S>(simd);
     for first in (0..panel.width).step_by(COLUMN_RUN) {
         let end = panel.width.min(first + COLUMN_RUN);
@@ -49,7 +55,7 @@ fn score_tile<T: Real, S: Simd, const FITS: usize>(
     simd: S,
     strip: &[T],
     first_column: usize,
-    live: &[(usize, &[T])],
+    live: &[(usize, &Iterate<T>)],
     strip_index: usize,
     scores: &mut [[T; PANEL_ROWS]],
 ) {
@@ -58,7 +64,7 @@ fn score_tile<T: Real, S: Simd, const FITS: usize>(
     let mut weights: [&[T]; FITS] = [&[]; FITS];
     let mut sums = [[splat::<T, S>(simd, 0.0); STRIP_VECTORS]; FITS];
     for fit in 0..FITS {
-        weights[fit] = &live[fit].1[first_column..][..columns];
+        weights[fit] = &live[fit].1.point[first_column..][..columns];
         if first_column > 0 {
             for (vector, sum) in sums[fit].iter_mut().enumerate() {
                 *sum = load(simd, &scores[fit], first_vector + vector);

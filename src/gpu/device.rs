@@ -1,9 +1,10 @@
 //! An open GPU: compiles kernels, runs commands and turns wgpu's failures into errors.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
 
 use super::{Adapter, Shaders};
+use crate::model::Table;
 use crate::{Error, Result};
 
 /// What the largest kernel's tiles take.
@@ -15,6 +16,7 @@ pub struct Gpu {
     pub(super) queue: wgpu::Queue,
     pub(super) shaders: Shaders,
     pipelines: Mutex<HashMap<String, wgpu::ComputePipeline>>,
+    pub(super) tables: Mutex<Vec<(Weak<Table>, Vec<wgpu::Buffer>)>>,
     first_failure: Arc<OnceLock<String>>,
 }
 
@@ -34,7 +36,24 @@ impl Gpu {
         let (on_error, on_loss) = (first_failure.clone(), first_failure.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
-        Ok(Self { adapter, device, queue, shaders, pipelines: Mutex::default(), first_failure })
+        Ok(Self {
+            adapter,
+            device,
+            queue,
+            shaders,
+            pipelines: Mutex::default(),
+            tables: Mutex::default(),
+            first_failure,
+        })
+    }
+
+    /// A fresh device on the same adapter.
+    pub fn reopen(&self) -> Result<Self> {
+        let adapter = super::adapters()
+            .into_iter()
+            .find(|found| (&found.name, &found.api) == (&self.adapter.name, &self.adapter.api));
+        let adapter = Adapter { binding_bytes: self.adapter.binding_bytes, ..adapter.ok_or(Error::NoAdapter)? };
+        Self::open(adapter, self.shaders.clone())
     }
 
     /// Compiles `source`, once.
@@ -88,14 +107,26 @@ impl Gpu {
         let (sender, mapped) = mpsc::channel();
         encoder.copy_buffer_to_buffer(source, range.start, staging, 0, size);
         encoder.map_buffer_on_submit(staging, wgpu::MapMode::Read, ..size, move |result| drop(sender.send(result)));
-        // Waiting for this submission alone lets other batches keep the device busy.
-        let wait = wgpu::PollType::Wait { submission_index: self.queue.submit([encoder.finish()]), timeout: None };
-        self.check()?;
-        self.device.poll(wait).map_err(Error::device)?;
+        self.wait(self.queue.submit([encoder.finish()]))?;
         mapped.recv().map_err(Error::device)?.map_err(Error::device)?;
         read(&staging.get_mapped_range(..size).map_err(Error::device)?);
         staging.unmap();
         self.check()
+    }
+
+    /// Waiting for one submission alone lets other batches keep the device busy.
+    pub(super) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        self.check()?;
+        // wgpu panics here when the device is lost.
+        let poll =
+            std::panic::AssertUnwindSafe(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }));
+        std::panic::catch_unwind(poll).map_err(|_| Error::device("the device was lost"))?.map_err(Error::device)?;
+        self.check()
+    }
+
+    /// Ends the device as a driver's reset would. Work on it then fails.
+    pub fn lose(&self) {
+        self.device.destroy();
     }
 
     pub(super) fn check(&self) -> Result<()> {

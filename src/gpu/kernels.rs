@@ -6,7 +6,7 @@ use super::buffers::{Buffers, Slab};
 use super::layout::{DRAW_THREADS, SCORE_ROWS};
 use super::{Gpu, Layout};
 use crate::Result;
-use crate::model::BLOCK_ROWS;
+use crate::model::{BLOCK_ROWS, Features, Loss};
 use crate::solver::Problem;
 
 pub struct Kernel {
@@ -17,6 +17,15 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub fn new(gpu: &Gpu, pipeline: wgpu::ComputePipeline, grid: [usize; 2], buffers: &[&Buffer]) -> Self {
+        let entries = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+        let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries.collect::<Vec<_>>());
+        let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        Self { pipeline, bindings, grid }
+    }
+
     /// Runs it for `count` groups, or `count` workgroups of teams.
     pub fn dispatch(&self, encoder: &mut wgpu::CommandEncoder, count: usize) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -26,8 +35,9 @@ impl Kernel {
     }
 }
 
+/// For one loss.
 pub struct Kernels {
-    /// For each slab.
+    /// For each slab. Empty unless the device draws the data.
     pub draw: Vec<Vec<Kernel>>,
     pub step: Kernel,
     /// For each slab.
@@ -36,50 +46,58 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(gpu: &Gpu, problem: &Problem, layout: &Layout, buffers: &Buffers) -> Result<Self> {
+    pub fn new(gpu: &Gpu, problem: &Problem, layout: &Layout, loss: Loss, buffers: &Buffers) -> Result<Self> {
         let kernel = |name, grid, buffers: &[&Buffer]| -> Result<Kernel> {
-            let pipeline = gpu.pipeline(name, gpu.shaders.render(name, problem, layout)?)?;
-            let entries = (0..)
-                .zip(buffers)
-                .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
-            let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries.collect::<Vec<_>>());
-            let bindings =
-                gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some(name), layout, entries });
-            Ok(Kernel { pipeline, bindings, grid })
+            Ok(Kernel::new(gpu, gpu.pipeline(name, gpu.shaders.render(name, problem, layout, loss)?)?, grid, buffers))
         };
-        let Buffers { addresses, fits, round, points, gradients, vectors, slopes, partial_gradients, tallies, .. } =
-            buffers;
+        let Buffers {
+            addresses,
+            fits,
+            round,
+            points,
+            gradients,
+            vectors,
+            slopes,
+            partial_gradients,
+            tallies,
+            penalties,
+            ..
+        } = buffers;
 
-        let draw = |Slab { rows, shape, features, labels }: &Slab| {
+        let draw = |Slab { rows, shape, features, labels, .. }: &Slab| {
             let grid = |threads: usize| [threads.div_ceil(DRAW_THREADS), rows.len().div_ceil(layout.span_rows)];
             let blocks = layout.span_rows / BLOCK_ROWS * 4 * layout.quads;
+            let segments =
+                problem.source().filter(|source| source.features == Features::Gaussian).map(|_| &buffers.segments);
+            let for_labels = [shape, addresses, fits, &buffers.factors, features, labels, &buffers.flip_counts];
             Ok(vec![
-                kernel("features", grid(blocks), &[shape, addresses, &buffers.segments, features])?,
-                kernel(
-                    "labels",
-                    grid(layout.span_rows / 4),
-                    &[shape, addresses, fits, &buffers.factors, features, labels],
-                )?,
+                kernel("features", grid(blocks), &[&[shape, addresses, features], segments.as_slice()].concat())?,
+                kernel("labels", grid(layout.span_rows / 4), &for_labels)?,
             ])
         };
-        let evaluate = |Slab { rows, shape, features, labels }: &Slab| {
+        let evaluate = |Slab { rows, shape, features, labels, row_weights }: &Slab| {
             let grid = |pieces| [pieces, rows.len().div_ceil(layout.span_rows)];
+            let writing = |output| {
+                [&[shape, round, features, labels, points, output, tallies, fits], row_weights.as_ref().as_slice()]
+                    .concat()
+            };
             Ok(if layout.fused {
-                vec![kernel("fused", grid(1), &[shape, round, features, labels, points, partial_gradients, tallies])?]
+                vec![kernel("fused", grid(1), &writing(partial_gradients))?]
             } else {
                 let (row_tiles, column_tiles) =
                     (layout.span_rows / SCORE_ROWS, layout.quads.div_ceil(layout.tile_quads));
                 vec![
-                    kernel("scores", grid(row_tiles), &[shape, round, features, labels, points, slopes, tallies])?,
+                    kernel("scores", grid(row_tiles), &writing(slopes))?,
                     kernel("gradients", grid(column_tiles), &[shape, round, features, slopes, partial_gradients])?,
                 ]
             })
         };
         let shape = &buffers.slabs[0].shape;
-        let report = [shape, round, fits, points, vectors, partial_gradients, tallies, gradients, &buffers.reports];
+        let report =
+            [shape, round, fits, points, vectors, partial_gradients, tallies, gradients, &buffers.reports, penalties];
         let kernels = Self {
-            draw: buffers.slabs.iter().map(draw).collect::<Result<_>>()?,
-            step: kernel("step", [1, 1], &[round, fits, gradients, points, vectors])?,
+            draw: buffers.slabs.iter().filter(|_| problem.source().is_some()).map(draw).collect::<Result<_>>()?,
+            step: kernel("step", [1, 1], &[round, fits, gradients, points, vectors, penalties, &buffers.kept])?,
             evaluate: buffers.slabs.iter().map(evaluate).collect::<Result<_>>()?,
             report: kernel("report", [1, 1], &report)?,
         };

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::solver::Problem;
+use crate::model::Loss;
+use crate::model::loss::Kind;
+use crate::solver::{Matrices, Problem};
 
 /// Beyond 76 columns the fused kernel's registers spill.
 const FUSED_QUADS: usize = 19;
@@ -32,6 +34,7 @@ pub struct Layout {
     pub tallies: usize,
     /// Rows that go in one binding. Less than all only when a single matrix outgrows it.
     pub slab_rows: usize,
+    pub shared: bool,
     n: usize,
     group_size: usize,
     vectors: usize,
@@ -50,7 +53,7 @@ pub struct Sizes {
 
 impl Layout {
     pub fn new(problem: &Problem, binding_bytes: u64) -> Self {
-        let (n, quads) = (problem.source.n, problem.width().div_ceil(4));
+        let (n, quads) = (problem.rows, problem.width.div_ceil(4));
         let fused = quads <= FUSED_QUADS;
         let (usual_span, step) = if fused { (2048, 64) } else { (1024, SCORE_ROWS) };
         let span_rows = n.div_ceil(n.div_ceil(usual_span).min(MAX_SPANS)).next_multiple_of(step);
@@ -67,6 +70,7 @@ impl Layout {
             spans,
             tallies: if fused { spans } else { n.div_ceil(SCORE_ROWS) },
             slab_rows: if n <= rows_in_binding { n } else { (rows_in_binding / span_rows).max(1) * span_rows }.min(n),
+            shared: matches!(problem.matrices, Matrices::Shared),
             n,
             group_size: problem.group_size,
             vectors: 3 + 2 * problem.settings.method.memory(),
@@ -74,12 +78,9 @@ impl Layout {
         }
     }
 
-    pub fn kernels(&self) -> &'static [&'static str] {
-        if self.fused {
-            &["features", "labels", "step", "fused", "report"]
-        } else {
-            &["features", "labels", "step", "scores", "gradients", "report"]
-        }
+    /// Whether reports carry a gap and a growth.
+    pub fn has_extras(problem: &Problem, loss: Loss) -> bool {
+        problem.two_sided || loss.traits().kind == Kind::Cornered
     }
 
     pub fn team_threads(&self) -> usize {
@@ -98,23 +99,35 @@ impl Layout {
             points,
             vectors: points * self.vectors as u64,
             partial_gradients: points * self.spans as u64,
-            tallies: 16 * (self.group_size * self.tallies) as u64,
+            tallies: 32 * (self.group_size * self.tallies) as u64,
         }
+    }
+
+    /// Device memory for the one matrix that all groups share, if they do.
+    pub fn shared_bytes(&self) -> u64 {
+        u64::from(self.shared) * self.n as u64 * self.sizes().features_per_row
     }
 
     /// Device memory for one group.
     pub fn group_bytes(&self) -> u64 {
         let sizes = self.sizes();
         let rows = self.n as u64 * (sizes.features_per_row + 4) + self.slab_rows as u64 * sizes.slopes_per_row;
-        rows + 2 * sizes.points + sizes.vectors + sizes.partial_gradients + sizes.tallies + 64 * self.group_size as u64
+        rows - self.shared_bytes()
+            + 4 * sizes.points
+            + sizes.vectors
+            + sizes.partial_gradients
+            + sizes.tallies
+            + 128 * self.group_size as u64
     }
 
     /// The most groups in a batch that takes `bytes`. Zero if not even one fits.
     pub fn capacity(&self, bytes: u64) -> usize {
         let sizes = self.sizes();
-        let largest =
-            [self.slab_rows as u64 * sizes.features_per_row, sizes.vectors, sizes.partial_gradients, sizes.tallies];
+        let per_row = if self.shared { sizes.slopes_per_row.max(4) } else { sizes.features_per_row };
+        let largest = [self.slab_rows as u64 * per_row, sizes.vectors, sizes.partial_gradients, sizes.tallies];
         let by_binding = largest.into_iter().map(|size| self.binding_bytes / size);
-        by_binding.fold(bytes / self.group_bytes(), u64::min).min((MAX_SLOTS / self.group_size) as u64) as usize
+        let by_work = MAX_BINDING_BYTES / (self.slab_rows as u64 * sizes.features_per_row);
+        by_binding.fold(bytes / self.group_bytes(), u64::min).min(by_work).min((MAX_SLOTS / self.group_size) as u64)
+            as usize
     }
 }

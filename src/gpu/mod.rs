@@ -6,6 +6,8 @@ mod device;
 mod kernels;
 mod layout;
 mod shaders;
+mod similarity;
+mod transfer;
 mod workspace;
 
 pub use adapters::{Adapter, adapters, choose};

@@ -1,29 +1,17 @@
 //! One batch on the GPU. Several of these, each on its own thread, keep the device busy.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable, cast_slice};
+use bytemuck::{Zeroable, cast_slice};
 
-use super::buffers::{Buffers, REPORT_BYTES};
+use super::buffers::{Buffers, RawFit};
 use super::kernels::{Kernel, Kernels};
 use super::{Gpu, Layout};
-use crate::solver::{Backend, Group, Order, Problem, Report};
+use crate::model::{Loss, Table};
+use crate::solver::{Backend, Data, Group, Order, Problem, Report};
 use crate::{Error, Result};
-
-/// `Report` in `report.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct RawReport {
-    objective: f32,
-    base_slope: f32,
-    slope: f32,
-    gradient_max: f32,
-    gradient_squared: f32,
-    weight_squared: f32,
-    least_margin: f32,
-    round: u32,
-}
 
 pub struct Workspace {
     gpu: Arc<Gpu>,
@@ -31,7 +19,10 @@ pub struct Workspace {
     layout: Layout,
     capacity: usize,
     buffers: Buffers,
-    kernels: Kernels,
+    kernels: HashMap<Loss, Kernels>,
+    loss: Loss,
+    /// The table that `kernels` are bound to, if groups share one.
+    shared: Option<Arc<Table>>,
     groups: usize,
     round_number: u32,
 }
@@ -39,13 +30,47 @@ pub struct Workspace {
 impl Workspace {
     /// Room for `capacity` groups, or as many halvings of that as the device's free memory demands.
     /// `None` if there is no room for even one.
-    pub fn new(gpu: &Arc<Gpu>, problem: &Problem, layout: &Layout, capacity: usize) -> Result<Option<Self>> {
+    pub fn new(gpu: &Arc<Gpu>, problem: &Problem, layout: &Layout, capacity: usize) -> Option<Self> {
         let mut capacities = std::iter::successors(Some(capacity), |&capacity| (capacity > 1).then_some(capacity / 2));
-        let room = capacities.find_map(|capacity| Some((capacity, Buffers::new(gpu, problem, layout, capacity)?)));
-        let Some((capacity, buffers)) = room else { return Ok(None) };
-        let kernels = Kernels::new(gpu, problem, layout, &buffers)?;
-        let (gpu, problem, layout) = (gpu.clone(), problem.clone(), layout.clone());
-        Ok(Some(Self { gpu, problem, layout, capacity, buffers, kernels, groups: 0, round_number: 0 }))
+        let (capacity, buffers) =
+            capacities.find_map(|capacity| Some((capacity, Buffers::new(gpu, problem, layout, capacity)?)))?;
+        let (gpu, problem, layout, kernels) = (gpu.clone(), problem.clone(), layout.clone(), HashMap::new());
+        Some(Self {
+            gpu,
+            problem,
+            layout,
+            capacity,
+            buffers,
+            kernels,
+            loss: Loss::Logistic,
+            shared: None,
+            groups: 0,
+            round_number: 0,
+        })
+    }
+
+    /// Uploads the labels of `groups`, and any matrix that is not there yet.
+    fn upload(&mut self, groups: &[Group]) -> Result<()> {
+        let table = groups[0].table().expect("groups that are not drawn have a table");
+        if self.layout.shared && !self.shared.as_ref().is_some_and(|held| Arc::ptr_eq(held, table)) {
+            let resident = self.gpu.resident(table, &self.layout)?;
+            self.buffers.slabs.iter_mut().zip(resident).for_each(|(slab, features)| slab.features = features);
+            self.shared = Some(table.clone());
+            self.kernels.clear();
+        }
+        for slab in &self.buffers.slabs {
+            let (rows, width, mut all_labels) = (&slab.rows, self.problem.width, Vec::new());
+            for (index, group) in groups.iter().enumerate() {
+                let Data::Given { table, labels } = &group.data else { continue };
+                all_labels.extend_from_slice(&labels[rows.clone()]);
+                if !self.layout.shared {
+                    let values = &table.values[rows.start * width..rows.end * width];
+                    self.gpu.upload(&slab.features, index * rows.len(), values, width, self.layout.quads)?;
+                }
+            }
+            self.gpu.queue.write_buffer(&slab.labels, 0, cast_slice(&all_labels));
+        }
+        Ok(())
     }
 
     /// `Round` in `common.wgsl`.
@@ -61,7 +86,7 @@ impl Workspace {
         entries.extend(orders.iter().map(|order| {
             // The kernel needs only the place in the ring of past moves, and whether it is full.
             let moves = order.moves.min(memory + order.moves % memory);
-            [(order.slot << 8) | (moves << 2) | order.verdict as u32, order.step.to_bits()]
+            [(order.slot << 8) | (moves << 3) | order.verdict as u32, order.amount.to_bits()]
         }));
         (live_groups, entries)
     }
@@ -76,27 +101,10 @@ impl Workspace {
         }
     }
 
-    /// Hands `take` the rows `rows` of `buffer`, each of `row_len` values.
-    fn download<T: Pod>(
-        &self,
-        buffer: &wgpu::Buffer,
-        rows: Range<usize>,
-        row_len: usize,
-        mut take: impl FnMut(&[T]),
-    ) -> Result<()> {
-        let (row_bytes, staging) = (row_len * size_of::<T>(), &self.buffers.staging);
-        let piece = staging.size() as usize / row_bytes;
-        rows.clone().step_by(piece).try_for_each(|first| {
-            let bytes = (first * row_bytes) as u64..(rows.end.min(first + piece) * row_bytes) as u64;
-            let read = |bytes: &[u8]| cast_slice(bytes).chunks_exact(row_len).for_each(&mut take);
-            self.gpu.read_after(self.gpu.encoder(), buffer, bytes, staging, read)
-        })
-    }
-
     fn vectors(&self, buffer: &wgpu::Buffer) -> Result<Vec<f64>> {
-        let (slots, width) = (self.groups * self.problem.group_size, self.problem.width());
+        let (slots, width) = (self.groups * self.problem.group_size, self.problem.width);
         let mut values = Vec::with_capacity(slots * width);
-        self.download(buffer, 0..slots, 4 * self.layout.quads, |row: &[f32]| {
+        self.gpu.download(buffer, &self.buffers.staging, 0..slots, 4 * self.layout.quads, |row: &[f32]| {
             values.extend(row[..width].iter().map(|&x| f64::from(x)))
         })?;
         Ok(values)
@@ -113,19 +121,29 @@ impl Backend for Workspace {
     }
 
     fn load(&mut self, groups: &[Group]) -> Result<()> {
-        self.groups = groups.len();
-        let addresses: Vec<_> = groups.iter().map(|group| [group.address.trial, group.address.rate]).collect();
-        let mut fits = Vec::with_capacity(groups.len() * self.problem.group_size);
-        for group in groups {
-            let thresholds = group.flip_thresholds();
-            let l2 = |member: usize| group.fits.get(member).map_or(0.0, |fit| fit.l2 as f32);
-            fits.extend((0..self.problem.group_size).map(|member| [thresholds[member], l2(member).to_bits()]));
+        (self.groups, self.loss) = (groups.len(), groups[0].fits[0].loss);
+        let size = self.problem.group_size;
+        let fits = groups.iter().flat_map(|group| {
+            group.fits.iter().map(RawFit::from).chain(std::iter::repeat(RawFit::zeroed())).take(size)
+        });
+        self.gpu.queue.write_buffer(&self.buffers.fits, 0, cast_slice(&fits.collect::<Vec<_>>()));
+        let penalties: Vec<_> = groups.iter().flat_map(|group| self.problem.penalties(group).into_owned()).collect();
+        self.gpu.upload(&self.buffers.penalties, 0, &penalties, self.problem.width, self.layout.quads)?;
+        let address = |group: &Group| {
+            if let Data::Drawn(address) = group.data { Some([address.trial, address.rate]) } else { None }
+        };
+        match groups.iter().map(address).collect::<Option<Vec<_>>>() {
+            Some(addresses) => self.gpu.queue.write_buffer(&self.buffers.addresses, 0, cast_slice(&addresses)),
+            None => self.upload(groups)?,
         }
-        self.gpu.queue.write_buffer(&self.buffers.addresses, 0, cast_slice(&addresses));
-        self.gpu.queue.write_buffer(&self.buffers.fits, 0, cast_slice(&fits));
+        if !self.kernels.contains_key(&self.loss) {
+            self.kernels
+                .insert(self.loss, Kernels::new(&self.gpu, &self.problem, &self.layout, self.loss, &self.buffers)?);
+        }
         let mut encoder = self.gpu.encoder();
         encoder.clear_buffer(&self.buffers.points, 0, None);
-        self.dispatch_slabs(&mut encoder, &self.kernels.draw, groups.len());
+        encoder.clear_buffer(&self.buffers.flip_counts, 0, None);
+        self.dispatch_slabs(&mut encoder, &self.kernels[&self.loss].draw, groups.len());
         self.gpu.queue.submit([encoder.finish()]);
         self.gpu.check()
     }
@@ -135,24 +153,16 @@ impl Backend for Workspace {
         let (live_groups, entries) = self.pack(orders);
         self.gpu.queue.write_buffer(&self.buffers.round, 0, cast_slice(&entries));
         let teams = (orders.len() * self.layout.team).div_ceil(self.layout.team_threads());
-        let mut encoder = self.gpu.encoder();
-        self.kernels.step.dispatch(&mut encoder, teams);
-        self.dispatch_slabs(&mut encoder, &self.kernels.evaluate, live_groups);
-        self.kernels.report.dispatch(&mut encoder, teams);
+        let (mut encoder, kernels) = (self.gpu.encoder(), &self.kernels[&self.loss]);
+        kernels.step.dispatch(&mut encoder, teams);
+        self.dispatch_slabs(&mut encoder, &kernels.evaluate, live_groups);
+        kernels.report.dispatch(&mut encoder, teams);
 
         reports.clear();
-        let bytes = 0..orders.len() as u64 * REPORT_BYTES;
+        let words = if Layout::has_extras(&self.problem, self.loss) { 10 } else { 8 };
+        let bytes = 0..(4 * words * orders.len()) as u64;
         self.gpu.read_after(encoder, &self.buffers.reports, bytes, &self.buffers.staging, |bytes| {
-            let complete = cast_slice::<u8, RawReport>(bytes).iter().filter(|raw| raw.round == self.round_number);
-            reports.extend(complete.map(|raw| Report {
-                objective: raw.objective.into(),
-                base_slope: raw.base_slope.into(),
-                slope: raw.slope.into(),
-                gradient_max: raw.gradient_max.into(),
-                gradient_norm: raw.gradient_squared.sqrt().into(),
-                weight_norm: raw.weight_squared.sqrt().into(),
-                least_margin: raw.least_margin.into(),
-            }));
+            reports.extend(cast_slice(bytes).chunks_exact(words).filter_map(|words| unpack(words, self.round_number)));
         })?;
         // Some drivers end a long kernel early and report success.
         if reports.len() == orders.len() { Ok(()) } else { Err(Error::device("a kernel did not cover all its rows")) }
@@ -163,13 +173,11 @@ impl Backend for Workspace {
     }
 
     fn set_points(&mut self, points: &[f64]) -> Result<()> {
-        let pitch = 4 * self.layout.quads;
-        let padded = |point: &'_ [f64]| {
-            point.iter().map(|&x| x as f32).chain(std::iter::repeat(0.0)).take(pitch).collect::<Vec<_>>()
-        };
-        let values: Vec<_> = points.chunks(self.problem.width()).flat_map(padded).collect();
-        self.gpu.queue.write_buffer(&self.buffers.points, 0, cast_slice(&values));
-        self.gpu.check()
+        self.gpu.upload(&self.buffers.points, 0, points, self.problem.width, self.layout.quads)
+    }
+
+    fn kept(&mut self) -> Result<Vec<f64>> {
+        self.vectors(&self.buffers.kept)
     }
 
     fn gradients(&mut self) -> Result<Vec<f64>> {
@@ -177,11 +185,11 @@ impl Backend for Workspace {
     }
 
     fn features(&mut self, group: usize) -> Result<Vec<f32>> {
-        let width = self.problem.width();
-        let mut features = Vec::with_capacity(self.problem.source.n * width);
+        let (width, group) = (self.problem.width, if self.layout.shared { 0 } else { group });
+        let mut features = Vec::with_capacity(self.problem.rows * width);
         for slab in &self.buffers.slabs {
             let rows = group * slab.rows.len()..(group + 1) * slab.rows.len();
-            self.download(&slab.features, rows, 4 * self.layout.quads, |row| {
+            self.gpu.download(&slab.features, &self.buffers.staging, rows, 4 * self.layout.quads, |row| {
                 features.extend_from_slice(&row[..width])
             })?;
         }
@@ -189,13 +197,44 @@ impl Backend for Workspace {
     }
 
     fn labels(&mut self, groups: Range<usize>) -> Result<Vec<u32>> {
-        let n = self.problem.source.n;
+        let n = self.problem.rows;
         let mut labels = vec![0; groups.len() * n];
         for slab in &self.buffers.slabs {
             let mut targets = labels.chunks_mut(n).flat_map(|labels| &mut labels[slab.rows.clone()]);
             let rows = groups.start * slab.rows.len()..groups.end * slab.rows.len();
-            self.download(&slab.labels, rows, 1, |bits| *targets.next().expect("one place per row") = bits[0])?;
+            self.gpu.download(&slab.labels, &self.buffers.staging, rows, 1, |bits| {
+                *targets.next().expect("one place per row") = bits[0]
+            })?;
         }
         Ok(labels)
     }
+
+    fn flips(&mut self) -> Result<Vec<u32>> {
+        let mut flips = Vec::new();
+        let take = |counts: &[u32]| flips.extend_from_slice(counts);
+        self.gpu.download(
+            &self.buffers.flip_counts,
+            &self.buffers.staging,
+            0..self.groups,
+            self.problem.group_size,
+            take,
+        )?;
+        Ok(flips)
+    }
+}
+
+/// `Report` in `report.wgsl`, unless it is left over from another round.
+fn unpack(words: &[f32], round: u32) -> Option<Report> {
+    let word = |index: usize| words.get(index).map_or(0.0, |&word| f64::from(word));
+    (words[7].to_bits() == round).then(|| Report {
+        objective: word(0),
+        base_slope: word(1),
+        slope: word(2),
+        gradient_max: word(3),
+        gradient_norm: word(4).sqrt(),
+        weight_norm: word(5).sqrt(),
+        least_margin: word(6),
+        gap: word(8),
+        growth: word(9),
+    })
 }

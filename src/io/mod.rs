@@ -1,9 +1,13 @@
-//! Results and plots out.
+//! Data files in; results, models and plots out.
 
-mod chart;
-mod folder;
+pub mod data;
+mod files;
+mod model_file;
+pub mod plot;
 mod records;
-mod sweep_plot;
+mod run;
 
-pub use folder::Folder;
-pub use records::{to_csv, to_json};
+pub use files::{check_writable, write_whole};
+pub use model_file::Model;
+pub use records::{columns_to_csv, to_csv, to_json, to_latex, to_markdown};
+pub use run::{Results, Run, Storage, merge, redraw};

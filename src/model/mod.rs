@@ -1,12 +1,32 @@
-//! What is fitted: the data's distribution, the loss, the label noise and the random streams.
+//! What is fitted: data sources, losses, label noise and random streams.
 
+mod dataset;
 mod formula;
-pub mod logistic;
+pub mod lanes;
+pub mod loss;
 pub mod noise;
 pub mod normal;
 mod polynomial;
 mod source;
 pub mod stream;
+mod table;
+mod whitening;
 
+pub use dataset::{Dataset, LARGEST_VALUE, Scale, Scaling};
+pub use loss::Loss;
 pub use polynomial::{Polynomial, Term};
-pub use source::{BLOCK_ROWS, Block, Draw, Labels, Source, TIE};
+pub use source::{Atom, BLOCK_ROWS, Block, Draw, Features, Labels, Source, TIE};
+pub use table::Table;
+pub use whitening::{null_space, product};
+
+/// Declares an enum of options, whose names in `$case` serve the command line and stored specs alike.
+macro_rules! named {
+    ($case:literal, $(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+        #[serde(rename_all = $case)]
+        #[strum(serialize_all = $case)]
+        pub enum $name { $($variants)* }
+    };
+}
+pub(crate) use named;

@@ -1,13 +1,32 @@
-//! Symmetric label noise. A row has one draw for all rates, so its flips are nested.
+//! Label noise. A row has one draw for all rates, so its flips are nested.
+//!
+//! A row is flipped with probability `rate * exposure`. The rate belongs to the fit and may depend on the
+//! clean class. The exposure, from 0 to 1, belongs to the row.
 
-/// A row is flipped when its 32-bit draw is below this.
-pub fn flip_threshold(rho: f64) -> u32 {
-    (rho * 2f64.powi(32)).round() as u32
+/// A fully exposed row is flipped when its 32-bit draw is below this.
+pub fn flip_threshold(rate: f64) -> u32 {
+    (rate * 2f64.powi(32)).round() as u32
 }
 
-/// One row's observed labels: bit `k` is set when it is positive under `thresholds[k]`.
+/// The draw that, fully exposed, flips just when `draw` does at this exposure.
 #[inline(always)]
-pub fn label_bits(clean: bool, draw: u32, thresholds: &[u32; 32]) -> u32 {
-    let flips = (0..32).fold(0, |bits, k| bits | (u32::from(draw < thresholds[k]) << k));
-    if clean { !flips } else { flips }
+pub fn exposed(draw: u32, exposure: f64) -> u32 {
+    ((f64::from(draw) + 0.5) / exposure) as u32
+}
+
+/// Exposure falls off like a bell curve with the distance from the boundary, which is in units of its width.
+pub fn near_boundary(distance: f64) -> f64 {
+    (-0.5 * distance * distance).exp()
+}
+
+/// Bit `k` is set when the row is flipped under `thresholds[k]`.
+#[inline(always)]
+pub fn flips(draw: u32, thresholds: &[u32; 32]) -> u32 {
+    (0..32).fold(0, |bits, k| bits | (u32::from(draw < thresholds[k]) << k))
+}
+
+/// Adds each bit of `bits` to its count.
+#[inline(always)]
+pub fn count_bits(counts: &mut [u32; 32], bits: u32) {
+    (0..32).for_each(|k| counts[k] += (bits >> k) & 1);
 }

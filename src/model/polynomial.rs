@@ -42,6 +42,16 @@ impl Polynomial {
         self.terms.iter().flat_map(|term| term.columns.iter().copied())
     }
 
+    /// The root of the mean square, for independent features with these `moments` of each power.
+    pub fn root_mean_square(&self, moments: impl Fn(usize) -> f64) -> f64 {
+        let product = |a: &Term, b: &Term| {
+            let mut columns = [&a.columns[..], &b.columns].concat();
+            columns.sort_unstable();
+            a.coefficient * b.coefficient * columns.chunk_by(usize::eq).map(|run| moments(run.len())).product::<f64>()
+        };
+        self.terms.iter().flat_map(|a| self.terms.iter().map(move |b| product(a, b))).sum::<f64>().sqrt()
+    }
+
     /// The value at each of `N` rows, and the sum of its terms' sizes, which scales its rounding.
     #[inline(always)]
     pub fn evaluate<const N: usize>(&self, columns: &[[f32; N]]) -> ([f64; N], [f64; N]) {

@@ -11,6 +11,8 @@ pub enum Purpose {
     TestSample = 3,
     PopulationSample = 4,
     Probes = 5,
+    Split = 6,
+    Starts = 7,
 }
 
 /// Names one data set, so that any trial can be drawn alone, on any device.
@@ -27,7 +29,7 @@ pub struct Address {
 impl Address {
     /// The stream for `purpose`, from its 16-word block number `block` on.
     pub fn open(&self, purpose: Purpose, block: u64) -> ChaCha8Rng {
-        // The last two words are free for further coordinates, such as a split or a random start.
+        // The last two words are free for further coordinates.
         let key = [self.seed as u32, (self.seed >> 32) as u32, purpose as u32, self.n, self.d, self.rate, 0, 0];
         let mut stream = ChaCha8Rng::from_seed(bytemuck::cast(key.map(u32::to_le)));
         stream.set_stream(self.trial.into());

@@ -1,7 +1,7 @@
 //! Armijo's backtracking, one decision per round, in a form that survives float32.
 
 use super::{Fit, Method, Order, Report, Verdict};
-use crate::model::logistic::GREATEST_CURVATURE;
+use crate::model::Loss;
 
 /// The share of the predicted decrease that a step must deliver.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
@@ -30,12 +30,12 @@ impl Search {
 
     /// The order that follows `last`, given its report, or `None` when the search has stalled.
     pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, method: Method) -> Option<Order> {
-        let order = |verdict, moves, step: f64| Order { verdict, moves, step: step as f32, ..last };
-        let step = f64::from(last.step);
+        let order = |verdict, moves, step: f64| Order { verdict, moves, amount: step as f32, ..last };
+        let step = f64::from(last.amount);
         self.idle_rounds += 1;
-        if last.verdict == Verdict::Stay {
+        if !last.steps() {
             self.rebase(report);
-            return Some(order(Verdict::Begin, 0, first_step(report, fit)));
+            return Some(order(Verdict::Begin, last.moves, first_step(report, fit)));
         }
         let descends = report.base_slope < 0.0;
         if !descends || self.idle_rounds > PATIENCE {
@@ -49,6 +49,11 @@ impl Search {
         let secant = report.base_slope / (report.base_slope - report.slope);
         let shrink = if secant.is_nan() { 0.1 } else { secant.clamp(0.1, 0.5) };
         Some(order(Verdict::Retry, last.moves, step * shrink))
+    }
+
+    /// Whether the point is no higher than the base. A flat spot on a hill is no minimum.
+    pub fn is_level_with(&self, report: &Report) -> bool {
+        report.objective <= self.base_objective + noise(self.base_objective)
     }
 
     fn accepts(&self, step: f64, report: &Report) -> bool {
@@ -75,10 +80,14 @@ fn noise(objective: f64) -> f64 {
     OBJECTIVE_NOISE * objective.abs().max(1.0)
 }
 
-/// Steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
-fn first_step(at_zero: &Report, fit: &Fit) -> f64 {
-    let curvature = GREATEST_CURVATURE * (1.0 - 4.0 * at_zero.gradient_norm.powi(2)).max(0.05);
-    (GREATEST_CURVATURE + fit.l2) / (curvature + fit.l2)
+/// A logistic fit steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
+fn first_step(report: &Report, fit: &Fit) -> f64 {
+    if fit.loss != Loss::Logistic || report.weight_norm > 0.0 {
+        return 1.0;
+    }
+    let at_zero = fit.curvature();
+    let at_minimum = at_zero * (1.0 - (report.gradient_norm / (2.0 * at_zero)).powi(2)).max(0.05);
+    (at_zero + fit.l2) / (at_minimum + fit.l2)
 }
 
 #[cfg(test)]
@@ -88,22 +97,22 @@ mod tests {
     /// The verdict on a unit step from an objective of 0.5 with slope -1e-7.
     fn judge(objective: f64, slope: f64) -> Order {
         let mut search = Search { base_objective: 0.5, ..Search::START };
-        let last = Order { slot: 0, verdict: Verdict::Accept, moves: 1, step: 1.0 };
+        let last = Order { slot: 0, verdict: Verdict::Accept, moves: 1, amount: 1.0 };
         let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };
-        search.next(last, &report, &Fit::default(), Method::Lbfgs).unwrap()
+        search.next(last, &report, &Fit::plain(Loss::Logistic, 0.0), Method::Lbfgs).unwrap()
     }
 
     #[test]
     fn slopes_overrule_objectives_within_noise() {
         assert_eq!(judge(0.5 + 5e-7, 1e-8).verdict, Verdict::Accept);
         assert_eq!(judge(0.5 - 5e-7, 3e-7).verdict, Verdict::Retry);
-        assert_eq!(judge(0.5 - 5e-7, 3e-7).step, 0.25);
+        assert_eq!(judge(0.5 - 5e-7, 3e-7).amount, 0.25);
     }
 
     #[test]
     fn objectives_decide_beyond_noise() {
         assert_eq!(judge(0.4, 1.0).verdict, Verdict::Accept);
         assert_eq!(judge(0.6, -1.0).verdict, Verdict::Retry);
-        assert_eq!(judge(f64::NAN, f64::NAN).step, 0.1);
+        assert_eq!(judge(f64::NAN, f64::NAN).amount, 0.1);
     }
 }

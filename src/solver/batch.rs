@@ -1,15 +1,34 @@
 //! The round loop: descent for every live fit, then Newton's method for the few that are left.
 
-use super::armijo::Search;
-use super::{Backend, Group, Order, Problem, Status, newton, stopping};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::course::Course;
+use super::stopping::Rules;
+use super::{Backend, Data, Fit, Group, Order, Problem, Status, constants, exact};
 use crate::Result;
+use crate::model::Loss;
+use crate::model::loss::Kind;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub status: Status,
+    /// At the last weights. For a linear loss it is at zero.
+    pub objective: f64,
     pub rounds: u32,
     /// Whether Newton's method took the fit over, in float64.
     pub handed_over: bool,
+}
+
+impl Outcome {
+    /// Among starts: proof that there is no lower bound wins, then the lowest that settled, then the lowest of the rest.
+    pub fn beats(&self, other: &Self) -> bool {
+        let rank = |outcome: &Self| {
+            (outcome.status != Status::Unbounded, outcome.status == Status::Unfinished, outcome.objective)
+        };
+        rank(self) < rank(other)
+    }
 }
 
 /// The results of one batch.
@@ -21,72 +40,172 @@ pub struct Solution {
 }
 
 impl Solution {
-    /// The outcome and last weights of one group's fit.
+    /// The outcome and last weights of one group's fit. A linear loss gives minus its gradient instead.
     pub fn fit(&self, group: usize, member: usize) -> (Outcome, &[f64]) {
         let slot = group * self.group_size + member;
         (self.outcomes[slot], &self.weights[slot * self.width..][..self.width])
     }
 }
 
-/// Solves `groups`, which `backend` has just loaded.
+/// Loads and solves `groups`, which share one loss. They are still loaded afterwards.
 pub fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Solution> {
-    let (outcomes, all_margins_positive) = descend(backend, problem, groups)?;
-    let weights = backend.points()?;
-    let mut solution = Solution { group_size: problem.group_size, width: problem.width(), outcomes, weights };
-    if problem.intercept && all_margins_positive {
-        mark_single_classes(backend, problem, groups, &mut solution)?;
+    let (loss, size, width) = (groups[0].fits[0].loss, problem.group_size, problem.width);
+    let mut courses = vec![Course::new(loss); groups.len() * size];
+    if problem.certify && groups.iter().flat_map(|group| &*group.fits).any(Fit::can_separate) {
+        note_known_separation(backend, problem, groups, &mut courses)?;
     }
-    for (index, group) in groups.iter().enumerate() {
-        finish(backend, problem, index, group, &mut solution)?;
+    backend.load(groups)?;
+    set_starts(backend, problem, groups)?;
+    descend(backend, problem, groups, &mut courses)?;
+
+    let outcome = |course: &Course| Outcome {
+        status: course.status,
+        objective: course.objective,
+        rounds: course.rounds,
+        handed_over: false,
+    };
+    let weights = last_weights(backend, loss, &courses, width)?;
+    let mut solution = Solution { group_size: size, width, outcomes: courses.iter().map(outcome).collect(), weights };
+    let shares = class_shares(backend, problem, groups, &courses)?;
+    let by_group = solution.outcomes.chunks_mut(size).zip(solution.weights.chunks_mut(size * width));
+    for (index, (outcomes, weights)) in by_group.enumerate() {
+        let group = &groups[index];
+        let pulls =
+            |member: usize| shares.get(index).map(|shares| constants::pulls(&group.fits[member], shares[member]));
+        for (member, (outcome, fit)) in outcomes.iter_mut().zip(&*group.fits).enumerate() {
+            outcome.status = pulls(member).and_then(|pulls| constants::runaway(fit, pulls)).unwrap_or(outcome.status);
+        }
+        finish(backend, problem, index, group, &courses[index * size..], outcomes, weights)?;
+        for (member, ((outcome, fit), weights)) in
+            outcomes.iter_mut().zip(&*group.fits).zip(weights.chunks_mut(width)).enumerate()
+        {
+            if let (Kind::Cornered, Status::Converged, Some(pulls)) =
+                (loss.traits().kind, outcome.status, pulls(member))
+            {
+                prefer_constant(fit, pulls, backend.epsilon(), outcome, weights);
+            }
+        }
     }
     Ok(solution)
 }
 
-/// Returns each slot's outcome, and whether any penalised fit ended with all its margins positive.
-fn descend(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<(Vec<Outcome>, bool)> {
-    let (size, epsilon) = (problem.group_size, backend.epsilon());
-    let mut outcomes = vec![Outcome { status: Status::Unfinished, rounds: 0, handed_over: false }; groups.len() * size];
-    let mut searches = vec![Search::START; outcomes.len()];
-    let mut orders = Order::stay_all(problem, groups);
-    let mut reports = Vec::with_capacity(orders.len());
-    let mut all_margins_positive = false;
-
-    for round in 1..=problem.settings.max_rounds {
-        if orders.is_empty() {
-            break;
-        }
-        backend.round(&orders, &mut reports)?;
-        let mut reports = reports.iter();
-        orders.retain_mut(|order| {
-            let (slot, report) = (order.slot as usize, reports.next().expect("one report per order"));
-            let fit = &groups[slot / size].fits[slot % size];
-            outcomes[slot].rounds = round;
-            if let Some(status) = stopping::judge(problem, fit, report, epsilon) {
-                outcomes[slot].status = status;
-                all_margins_positive |= fit.l2 > 0.0 && report.least_margin > 0.0;
-                return false;
-            }
-            searches[slot].next(*order, report, fit, problem.settings.method).map(|next| *order = next).is_some()
-        });
+/// Moves the points of `groups`, which have just been loaded, to their starts.
+pub fn set_starts(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<()> {
+    if groups.iter().all(|group| group.starts.is_none()) {
+        return Ok(());
     }
-    Ok((outcomes, all_margins_positive))
+    let padded = |group: &Group| {
+        group
+            .starts
+            .iter()
+            .flatten()
+            .copied()
+            .chain(std::iter::repeat(0.0))
+            .take(problem.group_size * problem.width)
+            .collect::<Vec<_>>()
+    };
+    backend.set_points(&groups.iter().flat_map(padded).collect::<Vec<_>>())
 }
 
-/// With one class the intercept alone separates, and no penalty holds it back.
-fn mark_single_classes(
+/// A small gradient cannot tell quasi-separated data from a minimum, so what can be known of that is found first.
+fn note_known_separation(
     backend: &mut dyn Backend,
     problem: &Problem,
     groups: &[Group],
-    solution: &mut Solution,
+    courses: &mut [Course],
 ) -> Result<()> {
-    let labels = backend.labels(0..groups.len())?;
-    for (labels, outcomes) in labels.chunks(problem.source.n).zip(solution.outcomes.chunks_mut(problem.group_size)) {
-        let mixed = labels.iter().fold(0, |mixed, bits| mixed | (bits ^ labels[0]));
-        for (_, outcome) in outcomes.iter_mut().enumerate().filter(|(member, _)| (mixed >> member) & 1 == 0) {
-            outcome.status = Status::Separable;
+    // Every vanishing loss has a minimiser just when the logistic loss has, and only that one has a certificate.
+    let as_logistic = |group: &Group| Group {
+        data: group.data.clone(),
+        fits: group.fits.iter().map(|&fit| Fit { loss: Loss::Logistic, ..fit }).collect::<Arc<_>>(),
+        starts: None,
+    };
+    let twins = (groups[0].fits[0].loss != Loss::Logistic).then(|| groups.iter().map(as_logistic).collect::<Vec<_>>());
+    let twins = twins.map(|twins| solve(backend, problem, &twins)).transpose()?;
+    let all_rows_count = problem.row_weights.iter().flat_map(|weights| weights.iter()).all(|&weight| weight > 0.0);
+    for (index, (group, courses)) in groups.iter().zip(courses.chunks_mut(problem.group_size)).enumerate() {
+        let by_a_column = match &group.data {
+            Data::Given { table, labels } if all_rows_count => table.separated_by_a_column(labels),
+            _ => 0,
+        };
+        for (member, course) in
+            courses.iter_mut().enumerate().filter(|(member, _)| group.fits.get(*member).is_some_and(Fit::can_separate))
+        {
+            let of_twin = twins.as_ref().map(|twins| twins.fit(index, member).0.status);
+            course.known = of_twin.filter(|status| matches!(status, Status::Separable | Status::QuasiSeparable));
+            course.known = course.known.or(((by_a_column >> member) & 1 == 1).then_some(Status::QuasiSeparable));
         }
     }
     Ok(())
+}
+
+fn descend(backend: &mut dyn Backend, problem: &Problem, groups: &[Group], courses: &mut [Course]) -> Result<()> {
+    let size = problem.group_size as u32;
+    let rules: Vec<_> = groups.iter().map(|group| Rules::new(problem, group, backend.epsilon())).collect();
+    let mut orders = Order::stay_all(problem, groups, courses[0].knob as f32);
+    let mut reports = Vec::with_capacity(orders.len());
+    while !orders.is_empty() {
+        problem.interrupt.check()?;
+        backend.round(&orders, &mut reports)?;
+        let mut reports = reports.iter();
+        orders.retain_mut(|order| {
+            let (group, report) = ((order.slot / size) as usize, reports.next().expect("one report per order"));
+            let fit = &groups[group].fits[(order.slot % size) as usize];
+            courses[order.slot as usize].next(*order, report, fit, &rules[group]).map(|next| *order = next).is_some()
+        });
+    }
+    Ok(())
+}
+
+fn last_weights(backend: &mut dyn Backend, loss: Loss, courses: &[Course], width: usize) -> Result<Vec<f64>> {
+    if loss.traits().kind == Kind::Linear {
+        return Ok(backend.gradients()?.into_iter().map(|entry| -entry).collect());
+    }
+    let mut weights = backend.points()?;
+    if courses.iter().any(Course::was_kept) {
+        let kept = backend.kept()?;
+        for ((weights, kept), _) in
+            weights.chunks_mut(width).zip(kept.chunks(width)).zip(courses).filter(|(_, course)| course.was_kept())
+        {
+            weights.copy_from_slice(kept);
+        }
+    }
+    Ok(weights)
+}
+
+/// Each group's class shares, or none if no constant scorer could settle any fit.
+fn class_shares(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[Group],
+    courses: &[Course],
+) -> Result<Vec<[[f64; 2]; 32]>> {
+    let matters = |(fit, course): (&Fit, &Course)| match fit.loss.traits().kind {
+        Kind::Cornered => true,
+        Kind::Vanishing if course.status != Status::Separable && course.least_margin > 0.0 => true,
+        _ => fit.can_be_unbounded(),
+    };
+    let mut fits = groups
+        .iter()
+        .zip(courses.chunks(problem.group_size))
+        .flat_map(|(group, courses)| group.fits.iter().zip(courses));
+    if !problem.intercept || !fits.any(matters) {
+        return Ok(Vec::new());
+    }
+    Ok(backend
+        .labels(0..groups.len())?
+        .chunks(problem.rows)
+        .map(|labels| constants::class_shares(problem, labels))
+        .collect())
+}
+
+/// On noisy, unbalanced data the hinge's optimum is often a constant, and what descent leaves beside it is residue.
+fn prefer_constant(fit: &Fit, pulls: [f64; 2], epsilon: f64, outcome: &mut Outcome, weights: &mut [f64]) {
+    let (intercept, objective) = constants::at_corner(fit, pulls);
+    if objective <= outcome.objective + 16.0 * epsilon * outcome.objective.abs() {
+        weights.fill(0.0);
+        (weights[weights.len() - 1], outcome.objective) = (intercept, objective);
+    }
 }
 
 /// Hands a group's open fits to Newton's method, on the device's own data.
@@ -95,20 +214,27 @@ fn finish(
     problem: &Problem,
     index: usize,
     group: &Group,
-    solution: &mut Solution,
+    courses: &[Course],
+    outcomes: &mut [Outcome],
+    weights: &mut [f64],
 ) -> Result<()> {
-    let (first, width) = (index * problem.group_size, problem.width());
-    let outcomes = &mut solution.outcomes[first..first + group.fits.len()];
-    if outcomes.iter().all(|outcome| outcome.status != Status::Unfinished) {
+    let fits = outcomes.iter_mut().zip(weights.chunks_mut(problem.width)).take(group.fits.len()).enumerate();
+    let open: Vec<_> = fits.filter(|(_, (outcome, _))| outcome.status == Status::Unfinished).collect();
+    if open.is_empty() {
         return Ok(());
     }
-    let (features, labels) = (backend.features(index)?, backend.labels(index..index + 1)?);
-    let weights = solution.weights[first * width..].chunks_mut(width);
-    for (member, (outcome, weights)) in outcomes.iter_mut().zip(weights).enumerate() {
-        if outcome.status == Status::Unfinished {
-            let objective = newton::Objective::new(problem, &group.fits[member], &features, &labels, member);
-            (outcome.status, outcome.handed_over) = (objective.minimise(weights), true);
-        }
+    let data = exact::Loaded::new(backend, index, group)?;
+    let finish = |(member, (outcome, weights)): (usize, (&mut Outcome, &mut [f64]))| {
+        let objective = data.objective(problem, group, member);
+        let corner_width = if courses[member].was_kept() { 0.0 } else { courses[member].knob };
+        outcome.status = objective.minimise(weights, corner_width, problem.settings.tol)?.status;
+        (outcome.objective, outcome.handed_over) = (objective.value(weights), true);
+        Ok(())
+    };
+    // Only large fits repay waking other threads.
+    if problem.rows * problem.width.pow(2) > 1 << 30 {
+        open.into_par_iter().try_for_each(finish)
+    } else {
+        open.into_iter().try_for_each(finish)
     }
-    Ok(())
 }

@@ -1,5 +1,5 @@
-//! Minimises mean(log(1 + exp(-y x.w))) + l2 / 2 |w|^2 for a batch of fits at once
-//! (Lee and Barber, equation 2, with an optional penalty that spares the intercept).
+//! Minimises mean(weight * (own * loss(y x.w) + mirrored * loss(-y x.w))) + l2 / 2 |w|^2 for a batch of fits at once.
+//! With own = 1 and mirrored = 0 that is equation 2 of Lee and Barber. The penalty spares the intercept.
 //!
 //! The backend keeps the vectors and evaluates one point per live fit in each round. Everything
 //! that is decided, is decided here, once for all backends.
@@ -7,20 +7,26 @@
 mod armijo;
 mod backend;
 mod batch;
-pub mod newton;
+mod constants;
+mod course;
+pub mod exact;
+mod problem;
 mod stopping;
 
-pub use backend::{Backend, Fit, GROUP_LIMIT, Group, Order, Problem, Report, Verdict};
-pub use batch::{Outcome, Solution, solve};
+pub use backend::{Backend, Order, Report, Verdict};
+pub use batch::{Outcome, Solution, set_starts, solve};
+pub use problem::{Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Problem};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Method {
-    Lbfgs,
-    Gd,
-}
+use crate::model::named;
+
+named!(
+    "snake_case",
+    pub enum Method {
+        Lbfgs,
+        Gd,
+    }
+);
 
 impl Method {
     /// How many past steps shape the direction. With none it is the plain gradient's.
@@ -32,20 +38,21 @@ impl Method {
     }
 }
 
-/// How a fit ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum Status {
-    Converged,
-    /// Some scorer puts every row on its own side at no cost, so there is no minimiser.
-    Separable,
-    /// Some scorer separates some rows and gives the rest a zero margin, so there is no minimiser.
-    QuasiSeparable,
-    /// The objective has no lower bound.
-    Unbounded,
-    /// Neither descent nor Newton's method settled it.
-    Unfinished,
-}
+named!(
+    "snake_case",
+    /// How a fit ended.
+    pub enum Status {
+        Converged,
+        /// Some scorer puts every row on its own side, and the loss falls for ever along it.
+        Separable,
+        /// Some scorer does so for some rows, and gives all others a zero margin.
+        QuasiSeparable,
+        /// The objective has no lower bound.
+        Unbounded,
+        /// Neither descent nor Newton's method settled it.
+        Unfinished,
+    }
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -54,6 +61,13 @@ pub struct Settings {
     pub tol: f64,
     /// Rounds of descent after which Newton's method takes a fit over.
     pub max_rounds: u32,
+}
+
+impl Settings {
+    /// The relative error allowed in an objective with a corner, whose gradient does not vanish.
+    pub fn corner_tolerance(&self) -> f64 {
+        70.0 * self.tol
+    }
 }
 
 impl Default for Settings {

@@ -19,6 +19,11 @@ pub fn count(text: &str) -> Parsed<usize> {
     whole(number(text)?)
 }
 
+/// One number, which may be written as `1/12`.
+pub fn fraction(text: &str) -> Parsed<f64> {
+    text.split_once('/').map_or_else(|| number(text), |(above, below)| Ok(number(above)? / number(below)?))
+}
+
 fn whole(value: f64) -> Parsed<usize> {
     if value.fract() == 0.0 && (0.0..=1e15).contains(&value) {
         Ok(value as usize)
@@ -74,7 +79,7 @@ fn range(first: f64, last: f64, step: f64) -> Parsed<impl Iterator<Item = f64>> 
     Ok((0..count).map(move |index| tidy(first + step * index as f64)))
 }
 
-pub(crate) fn log_range(first: f64, last: f64, count: usize) -> Parsed<impl Iterator<Item = f64>> {
+pub fn log_range(first: f64, last: f64, count: usize) -> Parsed<impl Iterator<Item = f64>> {
     if first <= 0.0 || last < first || count < 2 {
         return Err("a log range needs 0 < FIRST <= LAST and a COUNT of at least 2".into());
     }

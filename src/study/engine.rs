@@ -1,6 +1,6 @@
 //! Chooses the backend for a job, and sizes its batches.
 
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use bytesize::ByteSize;
 
@@ -8,7 +8,7 @@ use super::{BackendChoice, Hardware, memory};
 use crate::cpu::Cpu;
 use crate::error::require;
 use crate::gpu::{self, Gpu, Layout, Shaders, Workspace};
-use crate::solver::{Backend, Problem, newton};
+use crate::solver::{Backend, Interrupt, Matrices, Problem, exact};
 use crate::{Error, Result};
 
 /// Multiplications per pass below which `auto` stays on the CPU: two cores finish before a GPU has started.
@@ -19,37 +19,37 @@ const ON_A_CARD: u64 = 8 << 30;
 /// While some wait for the host, the others keep the device busy.
 const BATCHES_IN_FLIGHT: (usize, usize) = (3, 8);
 
-#[derive(Clone)]
-enum Device {
-    Cpu,
-    Reference,
-    Gpu(Arc<Gpu>),
-}
-
-#[derive(Clone)]
 pub struct Engine {
-    device: Device,
+    backend: BackendChoice,
+    gpu: RwLock<Option<Arc<Gpu>>>,
     memory: Option<u64>,
     host_memory: u64,
     threads: usize,
-    pub(super) pool: Arc<rayon::ThreadPool>,
+    pub interrupt: Interrupt,
+}
+
+/// How a job's groups are spread.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub workers: usize,
+    /// Groups in one batch.
+    pub capacity: usize,
 }
 
 impl Engine {
     /// Opens the backend for `problems`, which add up to `work`, and refuses any that do not fit in memory.
     pub fn open(hardware: &Hardware, problems: &[Problem], work: f64) -> Result<Self> {
         let on_gpu = |adapter| Self::on_gpu(hardware, adapter)?.holding(problems);
-        let on_host = |device| Self::new(hardware, device)?.holding(problems);
+        let on_host = |backend| Self::new(hardware, backend, None)?.holding(problems);
         let wanted = hardware.device.as_deref();
         match (hardware.backend, wanted) {
             (BackendChoice::Gpu, _) | (BackendChoice::Auto, Some(_)) => on_gpu(gpu::choose(wanted)?),
             (backend, Some(wanted)) => Err(Error::input("device", wanted, format!("--backend {backend} uses no GPU"))),
-            (BackendChoice::Cpu, None) => on_host(Device::Cpu),
-            (BackendChoice::Reference, None) => on_host(Device::Reference),
             (BackendChoice::Auto, None) => {
                 let adapter = (work >= WORK_FOR_A_GPU).then(Self::automatic_adapter).flatten();
-                adapter.and_then(|adapter| on_gpu(adapter).ok()).map_or_else(|| on_host(Device::Cpu), Ok)
+                adapter.and_then(|adapter| on_gpu(adapter).ok()).map_or_else(|| on_host(BackendChoice::Cpu), Ok)
             }
+            (backend, None) => on_host(backend),
         }
     }
 
@@ -60,65 +60,66 @@ impl Engine {
 
     pub fn on_gpu(hardware: &Hardware, adapter: gpu::Adapter) -> Result<Self> {
         let shaders = hardware.shaders.as_deref().map_or_else(|| Ok(Shaders::default()), Shaders::edited)?;
-        Self::new(hardware, Device::Gpu(Arc::new(Gpu::open(adapter, shaders)?)))
+        Self::new(hardware, BackendChoice::Gpu, Some(Arc::new(Gpu::open(adapter, shaders)?)))
     }
 
-    fn new(hardware: &Hardware, device: Device) -> Result<Self> {
+    fn new(hardware: &Hardware, backend: BackendChoice, gpu: Option<Arc<Gpu>>) -> Result<Self> {
         let threads = hardware.threads.unwrap_or_else(rayon::current_num_threads);
         require((1..=1024).contains(&threads), "threads", threads, "it must be from 1 to 1024")?;
-        let threads = if matches!(device, Device::Gpu(_)) { threads.max(BATCHES_IN_FLIGHT.0) } else { threads };
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .map_err(|error| Error::input("threads", threads, error))?;
-        Ok(Self {
-            device,
-            memory: hardware.memory,
-            host_memory: memory::available_on_host(),
-            threads,
-            pool: Arc::new(pool),
-        })
+        let threads = if gpu.is_some() { threads.max(BATCHES_IN_FLIGHT.0) } else { threads };
+        let (host_memory, interrupt) = (memory::available_on_host(), hardware.interrupt.clone());
+        Ok(Self { backend, gpu: RwLock::new(gpu), memory: hardware.memory, host_memory, threads, interrupt })
     }
 
-    /// The float64 reference, on the same threads.
-    pub fn reference(&self) -> Self {
-        Self { device: Device::Reference, memory: None, ..self.clone() }
+    /// Another engine on the same device.
+    pub fn share(&self) -> Self {
+        Self { gpu: RwLock::new(self.gpu()), interrupt: self.interrupt.clone(), ..*self }
     }
 
     pub fn backend(&self) -> BackendChoice {
-        match self.device {
-            Device::Cpu => BackendChoice::Cpu,
-            Device::Reference => BackendChoice::Reference,
-            Device::Gpu(_) => BackendChoice::Gpu,
-        }
+        self.backend
+    }
+
+    pub fn gpu(&self) -> Option<Arc<Gpu>> {
+        self.gpu.read().expect("no holder panics").clone()
+    }
+
+    /// Replaces a GPU that was lost.
+    pub fn reopen(&self) -> Result<()> {
+        let reopened = self.gpu().map(|gpu| gpu.reopen().map(Arc::new)).transpose()?;
+        *self.gpu.write().expect("no holder panics") = reopened;
+        Ok(())
     }
 
     /// The backend, with the GPU's name if it is one.
     pub fn describe(&self) -> String {
-        match &self.device {
-            Device::Gpu(gpu) => format!("gpu ({})", gpu.adapter.name),
-            _ => self.backend().to_string(),
-        }
+        self.gpu().map_or(self.backend.to_string(), |gpu| format!("gpu ({})", gpu.adapter.name))
     }
 
-    /// Bytes for one group: on the device, and on the host with room for a float64 finish.
+    /// Bytes for one group: on the device, and on the host with room for any table and a float64 finish.
     fn needs(&self, problem: &Problem) -> (u64, u64) {
-        let (bytes, shared) = match &self.device {
-            Device::Cpu => (Cpu::<f32>::bytes(problem), true),
-            Device::Reference => (Cpu::<f64>::bytes(problem), true),
-            Device::Gpu(gpu) => {
-                (Layout::new(problem, gpu.adapter.binding_bytes).group_bytes(), !gpu.adapter.has_own_memory())
+        let (bytes, in_host_memory) = match (self.gpu(), self.backend) {
+            (Some(gpu), _) => {
+                let layout = Layout::new(problem, gpu.adapter.binding_bytes);
+                (layout.group_bytes() + layout.shared_bytes(), !gpu.adapter.has_own_memory())
             }
+            (None, BackendChoice::Reference) => (Cpu::<f64>::bytes(problem), true),
+            (None, _) => (Cpu::<f32>::bytes(problem), true),
         };
-        (bytes, newton::Objective::bytes(problem) + if shared { bytes } else { 0 })
+        let table = if problem.source().is_some() { 0 } else { 24 * problem.rows as u64 * problem.width as u64 };
+        (bytes, exact::Loaded::bytes(problem) + table + if in_host_memory { bytes } else { 0 })
     }
 
-    pub fn holding(self, problems: &[Problem]) -> Result<Self> {
+    fn holding(self, problems: &[Problem]) -> Result<Self> {
         for problem in problems {
             let (on_device, on_host) = self.needs(problem);
             if let Some(allowed) = self.memory.filter(|&allowed| allowed < on_device) {
-                let (n, d) = (problem.source.n, problem.source.d);
-                let reason = format!("one trial at --n {n} --d {d} needs {}", ByteSize(on_device));
+                let reason = format!(
+                    "one trial of {} rows and {} columns needs {}",
+                    problem.rows,
+                    problem.width,
+                    ByteSize(on_device)
+                );
                 return Err(Error::input("memory", ByteSize(allowed), reason));
             }
             if on_host > self.host_memory {
@@ -130,36 +131,40 @@ impl Engine {
             }
         }
         // A card tells its free memory only by refusing an allocation.
-        if let (Device::Gpu(_), Some(largest)) =
-            (&self.device, problems.iter().max_by_key(|problem| self.needs(problem)))
-        {
-            self.workspaces(largest, 1)?;
+        if let (Some(gpu), Some(largest)) = (self.gpu(), problems.iter().max_by_key(|problem| self.needs(problem))) {
+            let beyond = || memory::beyond(largest, self.needs(largest).0, format!("{} can hold", gpu.adapter.name));
+            self.workspace(largest, self.plan(largest, 1).capacity).map_err(|_| beyond())?;
         }
         Ok(self)
     }
 
-    /// One backend for each batch in flight, for a job of `groups` groups.
-    pub fn workspaces(&self, problem: &Problem, groups: usize) -> Result<Vec<Box<dyn Backend>>> {
-        let (on_device, on_host) = self.needs(problem);
-        let on_a_card = matches!(&self.device, Device::Gpu(gpu) if gpu.adapter.has_own_memory());
+    /// For a job of `groups` groups.
+    pub fn plan(&self, problem: &Problem, groups: usize) -> Plan {
+        let ((on_device, on_host), gpu) = (self.needs(problem), self.gpu());
+        let on_a_card = gpu.as_ref().is_some_and(|gpu| gpu.adapter.has_own_memory());
         let budget = self.memory.unwrap_or(if on_a_card { ON_A_CARD } else { ON_THE_HOST });
         let budget = if on_a_card { budget } else { budget.min(self.host_memory / 2) }.max(on_device);
-        let count = self.threads.min(groups).min((budget / on_device).min(self.host_memory / on_host) as usize).max(1);
-        let gpu = match &self.device {
-            Device::Cpu => return Ok((0..count).map(|_| Box::new(Cpu::<f32>::new(problem)) as _).collect()),
-            Device::Reference => return Ok((0..count).map(|_| Box::new(Cpu::<f64>::new(problem)) as _).collect()),
-            Device::Gpu(gpu) => gpu,
+        let workers = self.threads.min((budget / on_device).min(self.host_memory / on_host) as usize).max(1);
+        let Some(gpu) = gpu else { return Plan { workers, capacity: 1 } };
+        // Given labels and tables wait on the host too, and their metrics keep every core busy.
+        let (workers, share) = match problem.matrices {
+            Matrices::Drawn(_) => (workers.min(BATCHES_IN_FLIGHT.1), budget),
+            _ => (workers, budget.min(ON_THE_HOST).max(on_device)),
         };
-        let (count, layout) = (count.min(BATCHES_IN_FLIGHT.1), Layout::new(problem, gpu.adapter.binding_bytes));
-        let capacity = layout.capacity(budget / count as u64).min(groups.div_ceil(count));
-        let open = |_| Workspace::new(gpu, problem, &layout, capacity).transpose();
-        let workspaces =
-            (0..if capacity > 0 { count } else { 0 }).map_while(open).map(|workspace| Ok(Box::new(workspace?) as _));
-        match workspaces.collect::<Result<Vec<_>>>()? {
-            none if none.is_empty() => {
-                Err(memory::beyond(problem, on_device, format!("{} can hold", gpu.adapter.name)))
+        let capacity = Layout::new(problem, gpu.adapter.binding_bytes).capacity(share / workers as u64);
+        Plan { workers, capacity: capacity.min(groups.div_ceil(workers)) }
+    }
+
+    /// Room for one batch. A GPU that is short of memory gives less than `capacity`.
+    pub fn workspace(&self, problem: &Problem, capacity: usize) -> Result<Box<dyn Backend>> {
+        Ok(match (self.gpu(), self.backend) {
+            (Some(gpu), _) => {
+                let layout = Layout::new(problem, gpu.adapter.binding_bytes);
+                let workspace = (capacity > 0).then(|| Workspace::new(&gpu, problem, &layout, capacity)).flatten();
+                Box::new(workspace.ok_or_else(|| Error::device("it has no room for one trial"))?)
             }
-            workspaces => Ok(workspaces),
-        }
+            (None, BackendChoice::Reference) => Box::new(Cpu::<f64>::new(problem)),
+            (None, _) => Box::new(Cpu::<f32>::new(problem)),
+        })
     }
 }

@@ -17,6 +17,6 @@ pub fn available_on_host() -> u64 {
 /// One trial of `problem` needs `needed` bytes, which is more than `room` describes.
 pub fn beyond(problem: &Problem, needed: u64, room: impl std::fmt::Display) -> Error {
     let reason =
-        format!("with --d {} one trial needs {} of memory, more than {room}", problem.source.d, ByteSize(needed));
-    Error::input("n", problem.source.n, reason)
+        format!("with {} columns one trial needs {} of memory, more than {room}", problem.width, ByteSize(needed));
+    Error::input("n", problem.rows, reason)
 }

@@ -1,72 +1,117 @@
-//! Runs trials on all workspaces at once, and hands their results over in order.
+//! Runs tasks on several workers at once, and hands their results over in order.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Condvar, Mutex, mpsc};
+use std::time::Duration;
 
-use super::{Design, Engine};
+use super::Engine;
+use super::engine::Plan;
 use crate::Result;
-use crate::solver::{Backend, Group, Problem};
+use crate::solver::{Backend, Problem};
 
 /// Multiplications per pass in a piece of CPU work: some milliseconds, against microseconds to hand it over.
 const PIECE_WORK: f64 = 2e7;
 /// What a fit costs besides its rows, in the same units.
 const FIT_OVERHEAD: f64 = 5e3;
+/// How far, per worker, results may run ahead of the oldest that is still due. This bounds the memory.
+const LEAD: usize = 32;
+
+/// A worker's backend, which it keeps for as long as its tasks have the same key.
+pub struct Desk<'a> {
+    engine: &'a Engine,
+    held: Option<(usize, Box<dyn Backend>)>,
+}
+
+impl Desk<'_> {
+    pub fn backend(&mut self, key: usize, problem: &Problem, capacity: usize) -> Result<&mut dyn Backend> {
+        let kept = self.held.take().filter(|(held, _)| *held == key);
+        let held = kept.map_or_else(|| self.engine.workspace(problem, capacity).map(|backend| (key, backend)), Ok)?;
+        Ok(&mut *self.held.insert(held).1)
+    }
+}
+
+impl Plan {
+    /// Cuts `range` at multiples of `unit` into pieces worth handing to a worker.
+    /// A unit has `groups` groups with `fits` fits in all, and one pass over it takes `work` multiplications.
+    pub fn pieces(
+        &self,
+        range: Range<usize>,
+        unit: usize,
+        groups: usize,
+        fits: usize,
+        work: f64,
+    ) -> impl Iterator<Item = Range<usize>> + Send + use<> {
+        let worth_a_piece = (PIECE_WORK / (work + FIT_OVERHEAD * fits as f64)) as usize;
+        let units = if self.capacity > 1 {
+            self.capacity / groups.max(1)
+        } else {
+            worth_a_piece.min(range.len() / unit / (8 * self.workers))
+        };
+        let (size, first) = (units.max(1) * unit, range.start / unit * unit);
+        (first..range.end).step_by(size).map(move |start| start.max(range.start)..range.end.min(start + size))
+    }
+}
 
 impl Engine {
-    /// Calls `work` on each loaded batch of `problem`'s groups, and `collect` on what it appends, a whole number of
-    /// trials at a time. Trials arrive in order, so no result depends on batches or threads.
-    pub fn for_each_batch<T: Send>(
+    /// `collect` gets each result in the order of `tasks`, so nothing depends on the number of workers.
+    /// While it waits it is called with `None` ten times a second.
+    pub fn run<Task: Send, T: Send>(
         &self,
-        design: &Design,
-        problem: &Problem,
-        work: impl Fn(&mut dyn Backend, &[Group], &mut Vec<T>) -> Result<()> + Sync,
-        mut collect: impl FnMut(Range<usize>, Vec<T>) -> Result<()>,
+        workers: usize,
+        tasks: impl Iterator<Item = Task> + Send,
+        work: impl Fn(&mut Desk, Task) -> Result<T> + Sync,
+        mut collect: impl FnMut(Option<T>) -> Result<()>,
     ) -> Result<()> {
-        let (trials, per_trial) = (design.trials(), design.groups_per_trial(problem));
-        let workspaces = self.workspaces(problem, trials.len() * per_trial)?;
-        let worth_a_piece =
-            (PIECE_WORK / (design.trial_work(problem) + FIT_OVERHEAD * design.fits.len() as f64)) as usize;
-        let next = AtomicUsize::new(trials.start);
-        let (sender, receiver) = mpsc::sync_channel(workspaces.len());
-
-        let serve = |backend: &mut dyn Backend| {
-            let piece = if backend.capacity() > 1 {
-                backend.capacity() / per_trial
-            } else {
-                worth_a_piece.min(trials.len() / 64)
-            }
-            .max(1);
-            let first = next.fetch_add(piece, Ordering::Relaxed);
-            let piece = Some(first..trials.end.min(first + piece)).filter(|piece| !piece.is_empty())?;
-            let mut results = Vec::new();
-            let groups = design.groups(problem, piece.clone());
-            let outcome = groups.chunks(backend.capacity()).try_for_each(|batch| {
-                backend.load(batch)?;
-                work(backend, batch, &mut results)
-            });
-            Some(outcome.map(|()| (piece, results)))
+        let tasks = Mutex::new(tasks.enumerate());
+        // The number of the result that is due, or `None` once no more are wanted.
+        let (due, moved) = (Mutex::new(Some(0)), Condvar::new());
+        let announce = |next| {
+            *due.lock().expect("no holder panics") = next;
+            moved.notify_all();
         };
-        self.pool.in_place_scope(|scope| {
-            for mut backend in workspaces {
-                let (sender, serve) = (sender.clone(), &serve);
-                // A worker stops when the trials run out, or when nobody listens any more.
-                scope.spawn(move |_| {
-                    drop(std::iter::from_fn(|| serve(&mut *backend)).try_for_each(|result| sender.send(result)))
-                });
+        let (sender, receiver) = mpsc::channel();
+        let serve = |sender: mpsc::Sender<_>| {
+            let mut desk = Desk { engine: self, held: None };
+            loop {
+                let (number, task) = tasks.lock().ok()?.next()?;
+                (*moved
+                    .wait_while(due.lock().ok()?, |due| due.is_some_and(|due| number > due + LEAD * workers))
+                    .ok()?)?;
+                // A panic must reach the collector, or the others would wait for this result for ever.
+                let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&mut desk, task)));
+                sender.send((number, result)).ok()?;
             }
-            drop(sender);
-            let (mut early, mut due) = (BTreeMap::new(), trials.start);
-            for result in receiver {
-                let (piece, results) = result?;
-                early.insert(piece.start, (piece, results));
-                while let Some((piece, results)) = early.remove(&due) {
-                    due = piece.end;
-                    collect(piece, results)?;
+        };
+        std::thread::scope(|scope| {
+            for sender in vec![sender; workers] {
+                scope.spawn(|| -> Option<()> { serve(sender) });
+            }
+            let _release = OnDrop(|| announce(None));
+            let (mut early, mut next) = (BTreeMap::new(), 0);
+            loop {
+                match receiver.recv_timeout(Duration::from_millis(100)) {
+                    Ok((number, result)) => {
+                        drop(early.insert(number, result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+                    }
+                    Err(mpsc::RecvTimeoutError::Timeout) => collect(None)?,
+                    Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(()),
                 }
+                while let Some(result) = early.remove(&next) {
+                    collect(Some(result))?;
+                    next += 1;
+                    announce(Some(next));
+                }
+                self.interrupt.check()?;
             }
-            Ok(())
         })
+    }
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
     }
 }

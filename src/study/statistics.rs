@@ -1,43 +1,164 @@
-//! Running means with standard errors.
+//! Means that can be merged, their standard errors, and intervals for proportions.
 
-/// Welford's update, which loses no digits when the spread is small beside the mean.
-#[derive(Clone, Copy, Debug, Default)]
+use serde::{Deserialize, Serialize};
+use twofloat::TwoFloat;
+
+/// Sums are kept to 106 bits, so the order of adding and merging does not show in a rounded result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Stored", from = "Stored")]
 pub struct Mean {
     pub count: u64,
-    mean: f64,
-    squares: f64,
+    sum: TwoFloat,
+    squares: TwoFloat,
+    largest_size: f64,
+}
+
+/// The count, both halves of the sum and of the squares, and the largest size.
+type Stored = (u64, f64, f64, f64, f64, f64);
+
+impl From<Mean> for Stored {
+    fn from(Mean { count, sum, squares, largest_size }: Mean) -> Self {
+        (count, sum.hi(), sum.lo(), squares.hi(), squares.lo(), largest_size)
+    }
+}
+
+impl From<Stored> for Mean {
+    fn from(stored: Stored) -> Self {
+        Self {
+            count: stored.0,
+            sum: TwoFloat::new_add(stored.1, stored.2),
+            squares: TwoFloat::new_add(stored.3, stored.4),
+            largest_size: stored.5,
+        }
+    }
 }
 
 impl Mean {
+    /// A NaN stands for no value, and is passed over. So is one too large to square.
+    #[inline]
     pub fn add(&mut self, value: f64) {
-        self.count += 1;
-        let deviation = value - self.mean;
-        self.mean += deviation / self.count as f64;
-        self.squares += deviation * (value - self.mean);
+        if value.abs() < 1e140 {
+            self.count += 1;
+            self.sum += value;
+            self.squares += TwoFloat::new_mul(value, value);
+            self.largest_size = self.largest_size.max(value.abs());
+        }
     }
 
-    pub fn value(&self) -> Option<f64> {
-        (self.count > 0).then_some(self.mean)
+    pub fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        self.sum += other.sum;
+        self.squares += other.squares;
+        self.largest_size = self.largest_size.max(other.largest_size);
     }
+}
 
-    pub fn standard_error(&self) -> Option<f64> {
-        let count = self.count as f64;
-        (self.count > 1).then(|| (self.squares / (count - 1.0) / count).sqrt())
+/// A mean over trials that come in splits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Estimate {
+    pub count: u64,
+    pub value: Option<f64>,
+    pub standard_error: Option<f64>,
+    /// Between the trials of one split.
+    pub deviation: Option<f64>,
+    pub largest_size: Option<f64>,
+}
+
+impl Estimate {
+    /// With several splits the standard error treats each as one cluster, so it includes the variation between them.
+    pub fn over<'a>(splits: impl IntoIterator<Item = &'a Mean>) -> Self {
+        let splits: Vec<_> = splits.into_iter().collect();
+        let used: Vec<_> = splits.iter().filter(|split| split.count > 0).collect();
+        let mut all = Mean::default();
+        used.iter().for_each(|split| all.merge(split));
+        if all.count == 0 {
+            return Self::default();
+        }
+        let (count, clusters) = (all.count as f64, used.len() as f64);
+        let (mean, within) = (all.sum / count, used.iter().map(|split| deviations(split)).sum::<f64>());
+        let standard_error = if splits.len() > 1 {
+            let between = used.iter().map(|split| {
+                beyond_rounding((split.sum - mean * split.count as f64).hi().powi(2), 1e-20 * all.squares.hi())
+            });
+            (clusters > 1.0).then(|| (between.sum::<f64>() * clusters / (clusters - 1.0)).sqrt() / count)
+        } else {
+            (count > 1.0).then(|| (within / (count - 1.0) / count).sqrt())
+        };
+        let deviation = (count > clusters).then(|| (within / (count - clusters)).sqrt());
+        Self {
+            count: all.count,
+            value: Some(mean.hi()),
+            standard_error,
+            deviation,
+            largest_size: Some(all.largest_size),
+        }
     }
+}
+
+/// The sum of squared deviations from the mean.
+fn deviations(mean: &Mean) -> f64 {
+    beyond_rounding((mean.squares - mean.sum * mean.sum / mean.count as f64).hi(), mean.squares.hi())
+}
+
+/// Equal values have no spread, whatever the last bits of their sums say.
+fn beyond_rounding(value: f64, scale: f64) -> f64 {
+    if value > 1e-24 * scale { value } else { 0.0 }
+}
+
+/// Wilson's 95% interval for a proportion.
+pub fn wilson(successes: u64, trials: u64) -> [f64; 2] {
+    const Z: f64 = 1.959_963_984_540_054;
+    let (successes, trials) = (successes as f64, trials as f64);
+    let reach = Z * (successes * (trials - successes) / trials + Z * Z / 4.0).sqrt();
+    let end = |side: f64| (successes + Z * Z / 2.0 + side * reach) / (trials + Z * Z);
+    [if successes == 0.0 { 0.0 } else { end(-1.0) }, if successes == trials { 1.0 } else { end(1.0) }]
+}
+
+/// The least-squares slope, and its standard error if there are three points or more.
+pub fn slope(points: &[(f64, f64)]) -> Option<(f64, Option<f64>)> {
+    let count = points.len() as f64;
+    let (mean_x, mean_y) = points.iter().fold((0.0, 0.0), |(x, y), point| (x + point.0 / count, y + point.1 / count));
+    let spread: f64 = points.iter().map(|(x, _)| (x - mean_x).powi(2)).sum();
+    let slope = points.iter().map(|(x, y)| (x - mean_x) * (y - mean_y)).sum::<f64>() / spread;
+    let residuals: f64 = points.iter().map(|(x, y)| (y - mean_y - slope * (x - mean_x)).powi(2)).sum();
+    (spread > 1e-12).then(|| (slope, (count > 2.0).then(|| (residuals / (count - 2.0) / spread).sqrt())))
 }
 
 #[cfg(test)]
 mod tests {
+    use approx::assert_relative_eq;
+
     use super::*;
+
+    fn mean(values: &[f64]) -> Mean {
+        let mut mean = Mean::default();
+        values.iter().for_each(|&value| mean.add(value));
+        mean
+    }
 
     #[test]
     fn matches_the_textbook_formulas_far_from_zero() {
-        let mut mean = Mean::default();
-        assert_eq!(mean.value(), None);
-        mean.add(1e9 + 1.0);
-        assert_eq!(mean.standard_error(), None);
-        [2.0, 6.0].iter().for_each(|offset| mean.add(1e9 + offset));
-        assert_eq!(mean.value(), Some(1e9 + 3.0));
-        approx::assert_relative_eq!(mean.standard_error().unwrap(), (7.0f64 / 3.0).sqrt());
+        assert_eq!(Estimate::over([&mean(&[f64::NAN])]).value, None);
+        assert_eq!(Estimate::over([&mean(&[1.0])]).standard_error, None);
+        assert_eq!(Estimate::over([&mean(&[0.1; 7])]).standard_error, Some(0.0));
+        let estimate = Estimate::over([&mean(&[1e9 + 1.0, 1e9 + 2.0, 1e9 + 6.0])]);
+        assert_eq!(estimate.value, Some(1e9 + 3.0));
+        assert_relative_eq!(estimate.standard_error.unwrap(), (7.0f64 / 3.0).sqrt(), epsilon = 1e-12);
+    }
+
+    #[test]
+    fn equal_splits_give_the_standard_error_of_their_means() {
+        let estimate = Estimate::over(&[mean(&[0.0, 2.0]), mean(&[1.0, 3.0]), mean(&[5.0, 7.0])]);
+        assert_relative_eq!(estimate.standard_error.unwrap(), (7.0f64 / 3.0).sqrt(), epsilon = 1e-12);
+        assert_relative_eq!(estimate.deviation.unwrap(), 2f64.sqrt(), epsilon = 1e-12);
+    }
+
+    #[test]
+    fn wilson_and_slope_match_known_values() {
+        // SciPy: binomtest(81, 263).proportion_ci(method="wilson").
+        assert_relative_eq!(&wilson(81, 263)[..], &[0.255289, 0.366210][..], epsilon = 1e-6);
+        assert_eq!((wilson(0, 9)[0], wilson(9, 9)[1]), (0.0, 1.0));
+        let (found, error) = slope(&[(0.0, 0.0), (1.0, 2.0), (2.0, 1.0)]).unwrap();
+        assert_relative_eq!(&[found, error.unwrap()][..], &[0.5, 0.75f64.sqrt()][..], epsilon = 1e-12);
     }
 }

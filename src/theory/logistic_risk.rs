@@ -41,7 +41,7 @@ pub struct Minimum {
     /// `None` when the classes can be separated, so that only an infimum exists.
     pub norm: Option<f64>,
     pub intercept: f64,
-    /// Its clean logistic risk.
+    /// Its clean risk.
     pub risk: f64,
 }
 
@@ -83,7 +83,7 @@ impl Moments {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::logistic;
+    use crate::model::Loss;
 
     #[test]
     fn the_mixture_agrees_with_direct_integration() {
@@ -93,7 +93,7 @@ mod tests {
             let step = 1e-4;
             let at = |z: f64| {
                 normal::density(z)
-                    * logistic::loss(norm * z + intercept).midpoint(logistic::loss(-norm * z - intercept))
+                    * Loss::Logistic.value(norm * z + intercept).midpoint(Loss::Logistic.value(-norm * z - intercept))
             };
             let direct: f64 = (-100_000..=100_000).map(|index| step * at(f64::from(index) * step)).sum();
             approx::assert_abs_diff_eq!(regulariser(norm, intercept), direct, epsilon = 5e-8);

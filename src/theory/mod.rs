@@ -1,13 +1,17 @@
-//! What can be known without a test set, for X ~ N(0, I): risks of a scorer, and population minimisers.
+//! What can be known without a test set: risks of a scorer, population minimisers and phase boundaries.
 
 mod half_planes;
 mod logistic_risk;
+pub mod phase;
 mod plane;
+mod points;
 mod quadrature;
 mod risks;
 mod roots;
 mod sampled;
 mod smoothing;
+mod surrogate;
 
-pub use logistic_risk::Minimum;
+pub use logistic_risk::{Minimum, regulariser};
+pub use points::Points;
 pub use risks::{Risks, Score};

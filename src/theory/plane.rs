@@ -68,6 +68,20 @@ impl Plane {
         breaks(&self.along([0.0; 2], heading), spacing)
     }
 
+    /// Shows `visit` the place, normal mass and signal of each quadrature node on a line.
+    pub fn nodes_along(
+        &self,
+        origin: [f64; 2],
+        heading: [f64; 2],
+        spacing: f64,
+        mut visit: impl FnMut([f64; 2], f64, f64),
+    ) {
+        let signal = self.along(origin, heading);
+        for (v, mass) in quadrature::normal_nodes(&breaks(&signal, spacing)) {
+            visit([0, 1].map(|axis| origin[axis] + v * heading[axis]), mass, roots::evaluate(&signal, v));
+        }
+    }
+
     /// E[Y | heading . U = t], for U standard normal in the plane.
     pub fn label_mean(&self, heading: [f64; 2], t: f64, tolerance: f64) -> f64 {
         let signal = self.along(heading.map(|entry| t * entry), [-heading[1], heading[0]]);

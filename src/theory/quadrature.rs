@@ -60,3 +60,14 @@ pub fn breaks(spacing: f64, extra: impl IntoIterator<Item = f64>) -> Vec<f64> {
     breaks.dedup();
     breaks
 }
+
+/// (z, weight) for the mean over a standard normal, by Gauss's three-point rule between each pair of `breaks`.
+pub fn normal_nodes(breaks: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    let rule = [(-(0.6f64.sqrt()), 5.0 / 18.0), (0.0, 8.0 / 18.0), (0.6f64.sqrt(), 5.0 / 18.0)];
+    breaks.windows(2).flat_map(move |ends| {
+        rule.map(|(place, weight)| {
+            let z = ends[0].midpoint(ends[1]) + place * (ends[1] - ends[0]) / 2.0;
+            (z, weight * (ends[1] - ends[0]) * crate::model::normal::density(z))
+        })
+    })
+}

@@ -1,16 +1,19 @@
 //! The clean risks of linear scorers under a synthetic source.
 
+use std::sync::OnceLock;
+
+use super::Points;
 use super::half_planes::HalfPlanes;
 use super::logistic_risk::{self, Minimum, Moments};
 use super::plane::Plane;
-use super::sampled::{Sampler, TEST_POINTS};
-use crate::model::stream::{Address, Purpose};
-use crate::model::{Labels, Source};
+use super::sampled::Sampler;
+use super::surrogate::NormalScore;
+use crate::model::stream::Address;
+use crate::model::{Features, Labels, Loss, Source};
 
 /// How a scorer does on clean labels.
 #[derive(Clone, Copy, Debug)]
 pub struct Score {
-    /// The logistic risk.
     pub risk: f64,
     /// The 0-1 risk. A zero margin is an error.
     pub error: f64,
@@ -18,88 +21,103 @@ pub struct Score {
     pub norm: f64,
 }
 
-pub type Scorer<'a> = Box<dyn Fn(&[f64]) -> Score + 'a>;
+/// Takes a loss, and weights that end with any intercept.
+pub type Scorer<'a> = Box<dyn Fn(Loss, &[f64]) -> Score + 'a>;
 
 pub struct Risks {
+    source: Source,
     method: Method,
-    /// E[Y X] along the signal's axes, then E[Y].
+    /// For Gaussian features: E[Y X] along the signal's axes, then E[Y].
     moments: Vec<f64>,
-    labels: Labels,
+    points: OnceLock<Points>,
 }
 
 enum Method {
     Exact(Box<HalfPlanes>),
-    Sampled(Sampler),
+    Sampled(Box<Sampler>),
+    Finite,
 }
 
 impl Risks {
-    /// They hold for any n and d with this source's signal and labels.
-    pub fn new(&Source { ref signal, labels, seed, .. }: &Source) -> Self {
-        let Some(plane) = Plane::new(signal, labels) else {
-            let sampler = Sampler::new(signal, labels, seed);
-            return Self { moments: sampler.moments.clone(), labels, method: Method::Sampled(sampler) };
+    /// They hold for any n. For Gaussian features they hold for any d too.
+    pub fn new(source: &Source) -> Self {
+        let gaussian = source.features == Features::Gaussian;
+        let (method, moments) = if let Features::Atoms(_) = source.features {
+            (Method::Finite, Vec::new())
+        } else if let Some(plane) = Plane::new(&source.signal, source.labels).filter(|_| gaussian) {
+            // One axis, or sign labels, need no inner integral, so more digits are cheap.
+            let tolerance = if plane.axes.len() == 1 || source.labels == Labels::Sign { 1e-14 } else { 1e-9 };
+            let along_axes = [[1.0, 0.0], [0.0, 1.0]].into_iter().take(plane.axes.len()).map(|heading| (heading, 1));
+            let moments = along_axes
+                .chain([([1.0, 0.0], 0)])
+                .map(|(heading, power)| plane.moment(heading, power, tolerance))
+                .collect();
+            (Method::Exact(Box::new(HalfPlanes::new(plane))), moments)
+        } else {
+            let sampler = Sampler::new(source);
+            let moments = if gaussian { sampler.moments() } else { Vec::new() };
+            (Method::Sampled(Box::new(sampler)), moments)
         };
-        // One axis, or sign labels, need no inner integral, so more digits are cheap.
-        let tolerance = if plane.axes.len() == 1 || labels == Labels::Sign { 1e-14 } else { 1e-9 };
-        let along_axes = [[1.0, 0.0], [0.0, 1.0]].into_iter().take(plane.axes.len()).map(|heading| (heading, 1));
-        let moments =
-            along_axes.chain([([1.0, 0.0], 0)]).map(|(heading, power)| plane.moment(heading, power, tolerance));
-        Self { moments: moments.collect(), labels, method: Method::Exact(Box::new(HalfPlanes::new(plane))) }
+        Self { source: source.clone(), method, moments, points: OnceLock::new() }
     }
 
-    /// The points that score each trial and those behind population values, unless risks are exact.
-    pub fn sample_sizes(&self) -> Option<(usize, usize)> {
-        match &self.method {
-            Method::Exact(_) => None,
-            Method::Sampled(sampler) => Some((TEST_POINTS, sampler.population_points)),
-        }
+    /// The points that score each trial, unless risks are exact.
+    pub fn test_points(&self) -> Option<usize> {
+        if let Method::Sampled(sampler) = &self.method { Some(sampler.test_points) } else { None }
     }
 
-    pub fn population(&self, rho: f64, l2: f64, with_intercept: bool) -> Minimum {
-        let (&mean, along_axes) = self.moments.split_last().expect("E[Y] is always there");
-        Moments { correlation: dot(along_axes, along_axes).sqrt(), mean, labels: self.labels }.minimum(
+    /// The minimiser of the logistic loss under symmetric noise, which for Gaussian features has a closed form.
+    pub fn logistic_minimum(&self, rho: f64, l2: f64, with_intercept: bool) -> Option<Minimum> {
+        let (&mean, along_axes) = self.moments.split_last()?;
+        Some(Moments { correlation: dot(along_axes, along_axes).sqrt(), mean, labels: self.source.labels }.minimum(
             rho,
             l2,
             with_intercept,
-        )
+        ))
     }
 
-    /// Scores fits to the data set at `address`, given their weights, which end with any intercept.
+    pub fn points(&self) -> &Points {
+        self.points.get_or_init(|| match (&self.method, &self.source.features) {
+            (Method::Exact(half_planes), _) => Points::of_plane(&half_planes.plane),
+            (Method::Sampled(sampler), _) => sampler.points(),
+            (Method::Finite, features) => Points::of_atoms(features.atoms(), &self.source),
+        })
+    }
+
+    /// Scores fits to the data set at `address`.
     pub fn scorer(&self, address: Address) -> Scorer<'_> {
-        let d = address.d as usize;
-        match &self.method {
-            Method::Exact(half_planes) => Box::new(move |weights| {
-                let (weights, intercept) = (&weights[..d], weights.get(d).copied().unwrap_or(0.0));
-                let axes = &half_planes.plane.axes;
-                let along = |axis: usize| {
-                    axes.get(axis).map_or(0.0, |axis| axis.iter().map(|&(column, entry)| entry * weights[column]).sum())
-                };
-                let within = [along(0), along(1)];
-                score(weights, intercept, &within[..axes.len()], &self.moments, |outside| {
-                    half_planes.agreement(within, outside, intercept)
-                })
-            }),
-            Method::Sampled(sampler) => {
-                let sample = sampler.draw(address, Purpose::TestSample);
-                Box::new(move |weights| {
-                    let (weights, intercept) = (&weights[..d], weights.get(d).copied().unwrap_or(0.0));
-                    let within: Vec<_> = sampler.columns.iter().map(|&column| weights[column]).collect();
-                    score(weights, intercept, &within, &sample.moments, |outside| {
-                        sample.agreement(&within, outside, intercept)
-                    })
-                })
-            }
-        }
+        let sample = if let Method::Sampled(sampler) = &self.method { Some(sampler.draw(address)) } else { None };
+        let (d, labels) = (address.d as usize, self.source.labels);
+        Box::new(move |loss, weights| {
+            let (weights, intercept) = (&weights[..d], weights.get(d).copied().unwrap_or(0.0));
+            let norm = dot(weights, weights).sqrt();
+            let (risk, error) = match (&self.method, &sample) {
+                (Method::Exact(half_planes), _) => self.exact(half_planes, loss, weights, norm, intercept),
+                (_, Some(sample)) => sample.risks(loss, weights, intercept),
+                _ => {
+                    let error = self.points().mean(labels, weights, intercept, |margin| f64::from(margin <= 0.0));
+                    (self.points().risk(labels, loss, weights, intercept), error)
+                }
+            };
+            Score { risk, error, norm }
+        })
     }
-}
 
-/// `agreement` gives E[Y sign(score)] from the norm of the weights outside the signal.
-fn score(weights: &[f64], intercept: f64, within: &[f64], moments: &[f64], agreement: impl Fn(f64) -> f64) -> Score {
-    let squared_norm = dot(weights, weights);
-    let (norm, outside) = (squared_norm.sqrt(), (squared_norm - dot(within, within)).max(0.0).sqrt());
-    let mean_margin = dot(within, moments) + intercept * moments[within.len()];
-    let error = if norm == 0.0 && intercept == 0.0 { 1.0 } else { ((1.0 - agreement(outside)) / 2.0).clamp(0.0, 1.0) };
-    Score { risk: logistic_risk::regulariser(norm, intercept) - mean_margin / 2.0, error, norm }
+    fn exact(&self, half_planes: &HalfPlanes, loss: Loss, weights: &[f64], norm: f64, intercept: f64) -> (f64, f64) {
+        let axes = &half_planes.plane.axes;
+        let along = |axis: usize| {
+            axes.get(axis).map_or(0.0, |axis| axis.iter().map(|&(column, entry)| entry * weights[column]).sum())
+        };
+        let (within, label_mean) = ([along(0), along(1)], self.moments[axes.len()]);
+        let outside = (norm * norm - dot(&within, &within)).max(0.0).sqrt();
+        let mean_margin = dot(&within[..axes.len()], &self.moments) + intercept * label_mean;
+        let agreement = |level: f64| half_planes.agreement(within, outside, intercept - level);
+        let error = if norm == 0.0 && intercept == 0.0 { 1.0 } else { ((1.0 - agreement(0.0)) / 2.0).clamp(0.0, 1.0) };
+        if loss == Loss::Logistic {
+            return (logistic_risk::regulariser(norm, intercept) - mean_margin / 2.0, error);
+        }
+        (NormalScore { mean: intercept, spread: norm, mean_margin, label_mean, agreement }.risk(loss), error)
+    }
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {

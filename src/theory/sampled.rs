@@ -1,100 +1,151 @@
-//! Test samples, for signals that need more than two coordinates.
+//! Test samples, for uniform features and for signals that need more than two coordinates.
 //!
 //! Each trial has a sample of its own, so the sampling error shows in the standard errors and averages out.
 
+use fearless_simd::{Level, dispatch};
+use rand::rngs::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::Points;
+use crate::model::loss::{Rows, Weighting};
 use crate::model::stream::{Address, Purpose};
-use crate::model::{Labels, Polynomial, Term, normal};
+use crate::model::{Features, Loss, Polynomial, Source, Term};
 
 const RUN: usize = 256;
-pub const TEST_POINTS: usize = 64 * RUN;
+/// The runs behind a population minimiser that has no closed form.
+const POPULATION_RUNS: usize = 256;
 
 pub struct Sampler {
+    source: Source,
     /// The features in the signal.
-    pub columns: Vec<usize>,
+    columns: Vec<usize>,
     /// Over `columns` alone.
     signal: Polynomial,
-    labels: Labels,
-    /// E[Y X] over `columns`, then E[Y].
-    pub moments: Vec<f64>,
-    pub population_points: usize,
+    /// The other features. One normal stands for all of them if they are Gaussian.
+    others: Vec<usize>,
+    pub test_points: usize,
 }
 
-/// A run of test points.
+/// A run of points.
 struct Run {
-    /// The signal's features, then one normal that stands for all others.
+    /// The signal's features, then the others.
     features: Vec<[f32; RUN]>,
-    label_means: [f32; RUN],
+    signals: [f64; RUN],
+    /// P(Y = -1) and P(Y = 1).
+    chances: [[f32; RUN]; 2],
 }
 
-pub struct Sample {
+pub struct Sample<'a> {
+    sampler: &'a Sampler,
     runs: Vec<Run>,
-    /// This sample's unbiased estimate of `Sampler::moments`.
-    pub moments: Vec<f64>,
 }
 
 impl Sampler {
-    pub fn new(signal: &Polynomial, labels: Labels, seed: u64) -> Self {
-        let mut columns: Vec<_> = signal.columns().collect();
+    pub fn new(source: &Source) -> Self {
+        let mut columns: Vec<_> = source.signal.columns().collect();
         columns.sort_unstable();
         columns.dedup();
         let renumber = |term: &Term| Term {
             coefficient: term.coefficient,
             columns: term.columns.iter().map(|column| columns.partition_point(|other| other < column)).collect(),
         };
-        let signal = Polynomial::new(signal.terms().iter().map(renumber));
-        let samples = (4096 / columns.len()).clamp(16, 256);
-        let moments = vec![0.0; columns.len() + 1];
-        let mut sampler = Self { columns, signal, labels, moments, population_points: samples * TEST_POINTS };
-        let estimate = |sampler: &Self, trial: usize| {
-            sampler.draw(Address { seed, trial: trial as u32, ..Address::default() }, Purpose::PopulationSample).moments
-        };
-        sampler.moments = estimate(&sampler, samples);
-        let estimates: Vec<_> = (0..samples).into_par_iter().map(|trial| estimate(&sampler, trial)).collect();
-        for (index, moment) in sampler.moments.iter_mut().enumerate() {
-            *moment = estimates.iter().map(|estimate| estimate[index]).sum::<f64>() / samples as f64;
-        }
+        let signal = Polynomial::new(source.signal.terms().iter().map(renumber));
+        let others = (0..source.d).filter(|column| columns.binary_search(column).is_err()).collect();
+        let mut sampler = Self { source: source.clone(), columns, signal, others, test_points: 0 };
+        sampler.test_points = RUN * (65_536 / sampler.drawn_columns()).clamp(4, 64);
         sampler
     }
 
-    pub fn draw(&self, address: Address, purpose: Purpose) -> Sample {
-        let (count, mut stream) = (self.columns.len(), address.open(purpose, 0));
-        let mut moments = self.moments.clone();
-        let run = |_| {
-            let mut features = vec![[0.0; RUN]; count + 1];
-            normal::fill(&mut stream, features.as_flattened_mut());
-            let label_means = self.signal.evaluate(&features).0.map(|signal| self.labels.mean(signal) as f32);
-            // Only what the known moments leave unexplained is estimated, which takes out much of the noise.
-            let explained = scores(&features, &self.moments[..count], 0.0, self.moments[count]);
-            let residuals: [f32; RUN] = std::array::from_fn(|row| label_means[row] - explained[row]);
-            for (moment, column) in moments.iter_mut().zip(features[..count].iter().chain([&[1.0; RUN]])) {
-                *moment += sum(std::array::from_fn(|row| residuals[row] * column[row])) / TEST_POINTS as f64;
+    fn is_gaussian(&self) -> bool {
+        self.source.features == Features::Gaussian
+    }
+
+    fn drawn_columns(&self) -> usize {
+        self.columns.len() + if self.is_gaussian() { 1 } else { self.others.len() }
+    }
+
+    fn run(&self, stream: &mut ChaCha8Rng) -> Run {
+        let mut features = vec![[0.0; RUN]; self.drawn_columns()];
+        self.source.features.fill(stream, &mut features);
+        let signals = self.signal.evaluate(&features).0;
+        let positive = signals.map(|signal| (1.0 + self.source.labels.mean(signal) as f32) / 2.0);
+        Run { features, signals, chances: [positive.map(|chance| 1.0 - chance), positive] }
+    }
+
+    fn population_run(&self, index: usize) -> Run {
+        self.run(
+            &mut Address { seed: self.source.seed, trial: index as u32, ..Address::default() }
+                .open(Purpose::PopulationSample, 0),
+        )
+    }
+
+    pub fn draw(&self, address: Address) -> Sample<'_> {
+        let mut stream = address.open(Purpose::TestSample, 0);
+        Sample { sampler: self, runs: (0..self.test_points / RUN).map(|_| self.run(&mut stream)).collect() }
+    }
+
+    /// E[Y X] over the signal's features, then E[Y], from about four million points.
+    pub fn moments(&self) -> Vec<f64> {
+        let moments = |index| {
+            let run = self.population_run(index);
+            let columns = run.features[..self.columns.len()].iter().chain([&[1.0; RUN]]);
+            columns
+                .map(|column| sum(std::array::from_fn(|row| (2.0 * run.chances[1][row] - 1.0) * column[row])))
+                .collect::<Vec<_>>()
+        };
+        let runs: Vec<_> =
+            (0..(262_144 / self.drawn_columns()).clamp(1024, 16_384)).into_par_iter().map(moments).collect();
+        (0..=self.columns.len())
+            .map(|index| runs.iter().map(|run| run[index]).sum::<f64>() / (RUN * runs.len()) as f64)
+            .collect()
+    }
+
+    /// Gaussian features outside the signal get no weight. Uniform ones all get the same, so their sum will do.
+    pub fn points(&self) -> Points {
+        let (count, summed) = (self.columns.len(), !self.is_gaussian() && !self.others.is_empty());
+        let penalties = std::iter::repeat_n(1.0, count).chain(summed.then_some(self.others.len() as f64)).collect();
+        let mut points = Points { penalties, ..Points::default() };
+        for run in (0..POPULATION_RUNS).map(|index| self.population_run(index)) {
+            for row in 0..RUN {
+                let mut coordinates: Vec<_> = run.features.iter().map(|column| f64::from(column[row])).collect();
+                let rest = coordinates.drain(count..).sum::<f64>();
+                coordinates.extend(summed.then_some(rest));
+                points.push(&coordinates, 1.0 / (POPULATION_RUNS * RUN) as f64, run.signals[row]);
             }
-            Run { features, label_means }
-        };
-        let runs = (0..TEST_POINTS / RUN).map(run).collect();
-        Sample { runs, moments }
+        }
+        points
     }
 }
 
-impl Sample {
-    /// Estimates E[Y sign(score)], for a score with these weights on the signal's features and this norm on the rest.
-    pub fn agreement(&self, within: &[f64], outside: f64, intercept: f64) -> f64 {
-        let agreement = |run: &Run| {
-            let scores = scores(&run.features, within, outside, intercept);
-            sum(std::array::from_fn(|row| run.label_means[row] * 1f32.copysign(scores[row])))
-        };
-        self.runs.iter().map(agreement).sum::<f64>() / TEST_POINTS as f64
+impl Sample<'_> {
+    /// The risk under `loss`, and the 0-1 risk.
+    pub fn risks(&self, loss: Loss, weights: &[f64], intercept: f64) -> (f64, f64) {
+        let Sampler { columns, others, test_points, .. } = self.sampler;
+        let mut ordered: Vec<_> = columns.iter().map(|&column| weights[column] as f32).collect();
+        if self.sampler.is_gaussian() {
+            let outside = weights.iter().map(|weight| weight * weight).sum::<f64>()
+                - columns.iter().map(|&column| weights[column].powi(2)).sum::<f64>();
+            ordered.push(outside.max(0.0).sqrt() as f32);
+        } else {
+            ordered.extend(others.iter().map(|&column| weights[column] as f32));
+        }
+        let (mut risk, mut error) = (0.0, 0.0);
+        for run in &self.runs {
+            let mut scores = [intercept as f32; RUN];
+            for (column, weight) in run.features.iter().zip(&ordered) {
+                scores.iter_mut().zip(column).for_each(|(score, x)| *score += weight * x);
+            }
+            for (class, chances) in run.chances.iter().enumerate() {
+                let rows = Rows { count: RUN, labels: &[2; RUN], member: class, weights: Some(&chances[..]) };
+                risk += dispatch!(Level::new(), simd => loss.sum(simd, &mut scores.clone(), rows, Some(&Weighting::PLAIN), 0.0)).loss;
+                error +=
+                    sum(std::array::from_fn(
+                        |row| if [-1.0, 1.0][class] * scores[row] <= 0.0 { chances[row] } else { 0.0 },
+                    ));
+            }
+        }
+        (risk / *test_points as f64, error / *test_points as f64)
     }
-}
-
-fn scores(features: &[[f32; RUN]], within: &[f64], outside: f64, intercept: f64) -> [f32; RUN] {
-    let mut scores = [intercept as f32; RUN];
-    for (column, &weight) in features.iter().zip(within.iter().chain([&outside])) {
-        scores.iter_mut().zip(column).for_each(|(score, x)| *score += weight as f32 * x);
-    }
-    scores
 }
 
 /// In sixteen lanes, so that it vectorises.

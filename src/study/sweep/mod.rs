@@ -1,78 +1,157 @@
-//! The Monte Carlo sweep: fit every (n, d, rho) in every trial, and score each fit on clean labels.
+//! The Monte Carlo sweep: fit every cell in every trial, and score each fit on clean labels.
 
-mod summary;
+mod population;
+mod rows;
+mod tally;
 
-pub use summary::{Row, Summary};
+use std::sync::{Arc, OnceLock};
 
-use super::{Design, Engine, Hardware, Spec};
-use crate::Result;
-use crate::solver::{self, Backend, Group, Outcome, Problem, Status};
-use crate::theory::{Risks, Score};
-use summary::Cells;
+pub use rows::{Pair, Row};
+pub use tally::{Tallies, Tally};
+
+use super::pool::Desk;
+use super::{Data, Design, Engine, Hardware, Kernel, Record, Shard, Share, Spec, Stage};
+use crate::model::named;
+use crate::solver::Backend;
+use crate::{Error, Result};
 
 pub struct Sweep {
-    pub design: Design,
+    pub design: Arc<Design>,
     pub engine: Engine,
-    risks: Risks,
+    pub data: Option<Data>,
 }
 
-/// One fit's result. Only a converged fit has a score.
-#[derive(Clone, Copy, Debug)]
-pub struct Record {
-    pub outcome: Outcome,
-    pub score: Option<Score>,
+named!(
+    "snake_case",
+    /// What to keep of each fit, besides its part in the means.
+    pub enum Keep {
+        Fits,
+        Weights,
+    }
+);
+
+/// The results of some trials of one stage.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Part {
+    pub share: Share,
+    pub tally: Tally,
+    /// `[trial][cell]`, if they are kept.
+    #[serde(skip)]
+    pub records: Vec<Record>,
 }
 
 impl Sweep {
     /// Checks the request and opens the backend. All bad input is refused here.
     pub fn new(spec: &Spec, hardware: &Hardware) -> Result<Self> {
-        let design = Design::new(spec)?;
-        let engine = Engine::open(hardware, &design.problems, design.work())?;
-        Ok(Self::on(design, engine))
+        Self::open(Design::new(&Spec { data: None, ..spec.clone() })?, None, hardware)
     }
 
-    pub fn on(design: Design, engine: Engine) -> Self {
-        let risks = Risks::new(&design.problems[0].source);
-        Self { design, engine, risks }
+    /// `spec` usually starts from `Spec::for_data`.
+    pub fn with_data(spec: &Spec, data: Data, hardware: &Hardware) -> Result<Self> {
+        Self::open(Design::new(&Spec { data: Some(data.note()), ..spec.clone() })?, Some(data), hardware)
+    }
+
+    pub fn open(design: Design, data: Option<Data>, hardware: &Hardware) -> Result<Self> {
+        for rows in data.iter().flat_map(|data| [&data.rows].into_iter().chain(&data.test)) {
+            rows.check()?;
+            crate::error::require(
+                rows.columns.len() == design.spec.d[0],
+                "test",
+                rows.columns.len(),
+                "it has another number of columns than the data",
+            )?;
+            let weights_count = rows.weights.iter().flatten().all(|&weight| weight > 0.0);
+            crate::error::require(weights_count, "weight-column", 0, "in a sweep every weight must be above zero")?;
+        }
+        let problems: Vec<_> =
+            design.shapes.iter().map(|shape| shape.problem(&design.spec, &hardware.interrupt)).collect();
+        Ok(Self { engine: Engine::open(hardware, &problems, design.work())?, design: Arc::new(design), data })
     }
 
     /// `progress` hears the share of the work that is done.
-    pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Summary> {
-        let (design, mut done, total) = (&self.design, 0.0, self.design.work());
-        let population: Vec<_> =
-            design.fits.iter().map(|fit| self.risks.population(fit.rho, fit.l2, design.spec.intercept)).collect();
-        let mut summary = Summary { sample_sizes: self.risks.sample_sizes(), ..Summary::default() };
-        for problem in &design.problems {
-            let mut cells = Cells::new(&design.fits);
-            let solve = |backend: &mut dyn Backend, groups: &[Group], records: &mut Vec<Record>| {
-                self.solve(backend, problem, groups, records)
-            };
-            self.engine.for_each_batch(design, problem, solve, |trials, records| {
-                records.chunks(design.fits.len()).for_each(|trial| cells.add(trial));
-                done += design.trial_work(problem) * trials.len() as f64;
-                progress(done / total);
-                Ok(())
-            })?;
-            summary.append(problem, &cells, &population);
-        }
-        Ok(summary)
+    pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Tallies> {
+        let mut tallies = Tallies::new(&self.design);
+        self.run_shares(&self.design.shares(Shard::WHOLE), None, progress, &mut |part| {
+            tallies.add(part.share.stage, &part.tally);
+            Ok(())
+        })?;
+        Ok(tallies)
     }
 
-    fn solve(
+    /// Hands `take` the results of `shares`, in order and in parts. A GPU that fails is opened again, once.
+    pub fn run_shares(
         &self,
-        backend: &mut dyn Backend,
-        problem: &Problem,
-        groups: &[Group],
-        records: &mut Vec<Record>,
+        shares: &[Share],
+        keep: Option<Keep>,
+        progress: &mut dyn FnMut(f64),
+        take: &mut dyn FnMut(Part) -> Result<()>,
     ) -> Result<()> {
-        let solution = solver::solve(backend, problem, groups)?;
-        for (index, group) in groups.iter().enumerate() {
-            let scorer = self.risks.scorer(group.address);
-            records.extend((0..group.fits.len()).map(|member| {
-                let (outcome, weights) = solution.fit(index, member);
-                Record { outcome, score: (outcome.status == Status::Converged).then(|| scorer(weights)) }
-            }));
+        let solve = |stage: &Stage, backend: Option<&mut dyn Backend>, trials: std::ops::Range<usize>| {
+            let records = stage.solve(&self.engine, backend, trials.clone(), keep == Some(Keep::Weights))?;
+            let tally = Tally::of(stage.shape, &records);
+            Ok(Part {
+                share: Share { stage: stage.index, trials },
+                tally,
+                records: if keep.is_some() { records } else { Vec::new() },
+            })
+        };
+        crate::error::require(
+            keep != Some(Keep::Weights) || self.design.spec.kernel == Kernel::Linear,
+            "keep",
+            "weights",
+            "a kernel scorer has none",
+        )?;
+        let (total, mut done, mut left) =
+            (self.design.work_of(shares), 0.0, std::collections::VecDeque::from(shares.to_vec()));
+        let mut attempt = || {
+            self.for_each_piece(&Vec::from(left.clone()), solve, |part| {
+                if let Some(part) = part {
+                    done += self.design.work_of(std::slice::from_ref(&part.share));
+                    left[0].trials.start = part.share.trials.end;
+                    left.pop_front_if(|share| share.trials.is_empty());
+                    take(part)?;
+                }
+                progress(done / total);
+                Ok(())
+            })
+        };
+        match attempt() {
+            Err(Error::Device(_)) if self.engine.reopen().is_ok() => attempt(),
+            result => result,
         }
-        Ok(())
+    }
+
+    /// Runs `work` on pieces of `shares`. A stage is set up by the first worker to reach it, and dropped by the last.
+    pub(super) fn for_each_piece<T: Send>(
+        &self,
+        shares: &[Share],
+        work: impl Fn(&Stage, Option<&mut dyn Backend>, std::ops::Range<usize>) -> Result<T> + Sync,
+        collect: impl FnMut(Option<T>) -> Result<()>,
+    ) -> Result<()> {
+        let (design, by_kernel) = (&self.design, self.design.spec.kernel == Kernel::Rbf);
+        let plan = |share: &Share| {
+            let shape = design.shape_of(share.stage);
+            let groups = share.trials.len().div_ceil(shape.block) * shape.lots.len();
+            self.engine.plan(&shape.problem(&design.spec, &self.engine.interrupt), groups.max(1))
+        };
+        // A kernel scorer spreads each piece over all threads itself.
+        let workers = if by_kernel { 1 } else { shares.iter().map(|share| plan(share).workers).min().unwrap_or(1) };
+        let tasks = shares.iter().flat_map(|share| {
+            let (shape, plan, stage) = (design.shape_of(share.stage), plan(share), Arc::new(OnceLock::new()));
+            let groups = if by_kernel { usize::MAX } else { shape.lots.len().div_ceil(design.spec.loss.len()) };
+            let pieces = plan.pieces(
+                share.trials.clone(),
+                shape.block,
+                groups,
+                shape.block * shape.cells.len(),
+                shape.block as f64 * shape.trial_work,
+            );
+            pieces.map(move |trials| (share.stage, stage.clone(), plan.capacity, trials))
+        });
+        let work = |desk: &mut Desk, (index, stage, capacity, trials): (usize, Arc<OnceLock<_>>, usize, _)| {
+            let stage = stage.get_or_init(|| Stage::new(design, self.data.as_ref(), index, &self.engine));
+            work(stage, if by_kernel { None } else { Some(desk.backend(index, &stage.problem, capacity)?) }, trials)
+        };
+        self.engine.run(workers, tasks, work, collect)
     }
 }

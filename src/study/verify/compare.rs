@@ -1,50 +1,62 @@
-//! Compares one batch with the reference: its data, its evaluations and its solutions.
+//! Compares groups with the reference: their data, their evaluations and their solutions.
+
+use std::ops::Range;
 
 use super::probes::{Probe, Reading};
 use super::{Check, Findings, Place};
 use crate::Result;
 use crate::cpu::Cpu;
-use crate::solver::{self, Backend, Group, Problem, Solution, Status, newton};
-use crate::study::{Design, Spec};
-use crate::theory::Risks;
+use crate::model::Loss;
+use crate::model::loss::Kind;
+use crate::solver::exact::Loaded;
+use crate::solver::{self, Backend, Data, Outcome, Solution, Status};
+use crate::study::stage::Lot;
+use crate::study::{Spec, Stage};
 
 const EVALUATION_TOLERANCE: f64 = 1e-5;
+const CORNER_TOLERANCE: f64 = 1e-3;
 /// What float32 may add to a converged fit's gradient.
 const GRADIENT_ROUNDING: f64 = 5e-7;
 
 pub struct Comparison<'a> {
-    pub design: &'a Design,
-    pub problem: &'a Problem,
-    pub risks: &'a Risks,
+    pub stage: &'a Stage<'a>,
     pub unaided: bool,
 }
 
 /// One group, as the backend under test holds it.
 struct Subject<'a> {
     comparison: &'a Comparison<'a>,
-    group: &'a Group<'a>,
+    lot: &'a Lot,
     index: usize,
     features: Vec<f32>,
-    labels: Vec<u32>,
+    loaded: Loaded,
     findings: &'a mut Findings,
 }
 
 impl Comparison<'_> {
-    pub fn run(&self, backend: &mut dyn Backend, groups: &[Group]) -> Result<Findings> {
-        let problem = self.problem;
-        let solution = solver::solve(backend, problem, groups)?;
-        let readings =
-            Probe::ALL.iter().map(|probe| probe.read(backend, problem, groups)).collect::<Result<Vec<_>>>()?;
+    pub fn run(&self, backend: &mut dyn Backend, trials: Range<usize>) -> Result<Findings> {
+        let (problem, lots, capacity) = (&self.stage.problem, self.stage.lots(trials), backend.capacity());
         let (mut findings, mut reference) = (Findings::default(), Cpu::<f64>::new(problem));
-        for (index, group) in groups.iter().enumerate() {
-            let (features, labels) = (backend.features(index)?, backend.labels(index..index + 1)?);
-            let mut subject = Subject { comparison: self, group, index, features, labels, findings: &mut findings };
-            reference.load(&[*group])?;
-            subject.compare_data(&reference.features(0)?, &reference.labels(0..1)?);
-            reference.set_labels(&subject.labels);
-            subject.compare_solutions(&solution, &solver::solve(&mut reference, problem, &[*group])?);
-            for (probe, reading) in Probe::ALL.iter().zip(&readings) {
-                subject.compare_readings(reading, &probe.read(&mut reference, problem, &[*group])?);
+        for lots in
+            lots.chunk_by(|a, b| a.group.fits[0].loss == b.group.fits[0].loss).flat_map(|alike| alike.chunks(capacity))
+        {
+            let groups: Vec<_> = lots.iter().map(|lot| lot.group.clone()).collect();
+            let solution = solver::solve(backend, problem, &groups)?;
+            let readings =
+                Probe::ALL.iter().map(|probe| probe.read(backend, problem, &groups)).collect::<Result<Vec<_>>>()?;
+            let flips = backend.flips()?;
+            for (index, lot) in lots.iter().enumerate() {
+                let (features, loaded, group) =
+                    (backend.features(index)?, Loaded::new(backend, index, &lot.group)?, &groups[index..=index]);
+                let mut subject = Subject { comparison: self, lot, index, features, loaded, findings: &mut findings };
+                reference.impose_labels(None);
+                reference.load(group)?;
+                subject.compare_data(&mut reference, &flips[index * problem.group_size..])?;
+                reference.impose_labels(Some(subject.loaded.labels.clone()));
+                subject.compare_solutions(&solution, &solver::solve(&mut reference, problem, group)?)?;
+                for (probe, reading) in Probe::ALL.iter().zip(&readings) {
+                    subject.compare_readings(reading, &probe.read(&mut reference, problem, group)?);
+                }
             }
         }
         Ok(findings)
@@ -52,52 +64,68 @@ impl Comparison<'_> {
 
     /// Figure 1 is well conditioned, and is held to more.
     fn solution_tolerance(&self) -> f64 {
-        let (spec, figure, source) = (&self.design.spec, Spec::default(), &self.problem.source);
-        let same_model =
-            (&spec.signal, spec.labels, spec.l2, spec.intercept) == (&figure.signal, figure.labels, 0.0, false);
-        let in_range =
-            figure.n.contains(&source.n) && figure.d.contains(&source.d) && spec.rho.iter().all(|&rho| rho <= 0.2);
-        if same_model && in_range { 1e-3 } else { 1e-2 }
+        let (shape, figure) = (self.stage.shape, Spec::default());
+        let Spec { n, d, rho, solver, trials, first_trial, seed, .. } = self.stage.design.spec.clone();
+        let in_range = figure.n.contains(&shape.n) && figure.d.contains(&shape.d) && rho.iter().all(|&rho| rho <= 0.2);
+        if in_range && self.stage.design.spec == (Spec { n, d, rho, solver, trials, first_trial, seed, ..figure }) {
+            1e-3
+        } else {
+            1e-2
+        }
     }
 }
 
 impl Subject<'_> {
     fn note(&mut self, check: Check, member: usize, error: f64, tolerance: f64) {
-        let (source, spec) = (&self.comparison.problem.source, &self.comparison.design.spec);
         self.findings.note(check, error, tolerance, || {
-            let first_trial = self.group.address.trial as usize;
-            let replay = Spec { n: vec![source.n], d: vec![source.d], first_trial, trials: 1, ..spec.clone() };
-            Place { replay, rho: self.group.fits[member].rho }
+            Place::new(self.comparison.stage, self.lot.first_trial, &self.lot.members[member])
         });
     }
 
-    fn compare_data(&mut self, features: &[f32], labels: &[u32]) {
-        let source = &self.comparison.problem.source;
-        let changed_features = self.features.iter().zip(features).filter(|(found, expected)| found != expected).count();
-        // Another clean label turns all of a row's bits, and another flip only some.
-        let (mut flips, mut clean_labels) = (0, 0);
-        for (row, (found, expected)) in self.labels.iter().zip(labels).enumerate() {
+    fn compare_data(&mut self, reference: &mut Cpu<f64>, flip_counts: &[u32]) -> Result<()> {
+        let (group, problem) = (&self.lot.group, &self.comparison.stage.problem);
+        let changed_features =
+            self.features.iter().zip(reference.features(0)?).filter(|(found, expected)| **found != *expected).count();
+        let is_borderline = |row| match (&group.data, problem.source()) {
+            (Data::Drawn(address), Some(source)) => {
+                source.is_borderline(*address, row, group.flip_thresholds().as_flattened())
+            }
+            _ => false,
+        };
+        // Another clean label turns the bits that no fit uses, or all of a full group's. Another flip turns only some.
+        let (mut flips, mut clean_labels, mut borderline) = (0, 0, 0);
+        for (row, (found, expected)) in self.loaded.labels.iter().zip(reference.labels(0..1)?).enumerate() {
             match found ^ expected {
                 0 => {}
-                u32::MAX if source.is_borderline(self.group.address, row) => self.findings.borderline_labels += 1,
+                _ if is_borderline(row) => borderline += 1,
                 u32::MAX => clean_labels += 1,
                 _ => flips += 1,
             }
         }
-        for (check, count) in
-            [(Check::Features, changed_features), (Check::Flips, flips), (Check::CleanLabels, clean_labels)]
-        {
+        let miscounted = flip_counts
+            .iter()
+            .zip(reference.flips()?)
+            .filter(|(found, expected)| found.abs_diff(*expected) > borderline)
+            .count();
+        self.findings.borderline_labels += u64::from(borderline);
+        for (check, count) in [
+            (Check::Features, changed_features),
+            (Check::Flips, flips + miscounted),
+            (Check::CleanLabels, clean_labels),
+        ] {
             self.note(check, 0, count as f64, 0.0);
         }
+        Ok(())
     }
 
     fn compare_readings(&mut self, found: &Reading, expected: &Reading) {
-        let (problem, width) = (self.comparison.problem, self.comparison.problem.width());
-        // The loss's slope is at most 1, so the data's part of a gradient entry is at most its column's mean size.
+        let problem = &self.comparison.stage.problem;
+        let width = problem.width;
+        // With slopes of at most 1, the data's part of a gradient entry is at most its column's mean size.
         let column_size =
             |column: usize| self.features[column..].iter().step_by(width).map(|&x| f64::from(x.abs())).sum::<f64>();
-        let data_scale = largest((0..width).map(column_size)) / problem.source.n as f64;
-        for member in 0..self.group.fits.len() {
+        let data_scale = largest((0..width).map(column_size)) / problem.rows as f64;
+        for (member, fit) in self.lot.group.fits.iter().enumerate() {
             let slot = self.index * problem.group_size + member;
             let (report, truth) = (found.reports[slot], expected.reports[member]);
             let gradients = found.gradients[slot * width..][..width].iter().zip(&expected.gradients[member * width..]);
@@ -108,45 +136,103 @@ impl Subject<'_> {
             let gradient_gap = largest(gradients.map(|(found, expected)| found - expected).chain(summaries));
             let margin_gap =
                 largest([report.least_margin - truth.least_margin, report.weight_norm - truth.weight_norm]);
+            // A negative weight makes terms cancel, so the scale is that of the terms.
+            let weight = largest(fit.weighting.own) + largest(fit.weighting.mirrored);
+            let terms =
+                if fit.can_be_unbounded() || fit.loss == Loss::Unhinged { truth.weight_norm.max(1.0) } else { 1.0 };
+            let terms = if fit.loss == Loss::SquaredHinge { terms * terms } else { terms };
+            let extras = if problem.two_sided { report.growth - truth.growth } else { 0.0 };
             let errors = [
-                (Check::Loss, (report.objective - truth.objective).abs() / truth.objective.abs().max(1.0)),
-                (Check::Gradient, gradient_gap / data_scale.max(truth.gradient_max)),
+                (
+                    Check::Loss,
+                    largest([report.objective - truth.objective, report.gap - truth.gap])
+                        / truth.objective.abs().max(weight * terms),
+                ),
+                (
+                    Check::Loss,
+                    if fit.loss.traits().convex { extras.abs() / truth.growth.abs().max(weight * terms) } else { 0.0 },
+                ),
+                (Check::Gradient, gradient_gap / (weight * data_scale).max(truth.gradient_max)),
                 (Check::LeastMargin, margin_gap / truth.weight_norm.max(truth.least_margin.abs()).max(1.0)),
             ];
             errors.into_iter().for_each(|(check, error)| self.note(check, member, error, EVALUATION_TOLERANCE));
         }
     }
 
-    fn compare_solutions(&mut self, found: &Solution, reference: &Solution) {
-        let Comparison { problem, risks, unaided, .. } = *self.comparison;
-        let (tolerance, scorer) = (self.comparison.solution_tolerance(), risks.scorer(self.group.address));
-        for (member, fit) in self.group.fits.iter().enumerate() {
-            let (outcome, weights) = found.fit(self.index, member);
-            let objective = newton::Objective::new(problem, fit, &self.features, &self.labels, member);
-            let mut exact = reference.fit(0, member).1.to_vec();
-            let status = objective.minimise(&mut exact);
-            let mut errors = vec![(Check::Status, f64::from(status != outcome.status), 0.0)];
-            errors.extend(unaided.then_some((Check::HandOvers, outcome.handed_over.into(), 0.0)));
-            if (outcome.status, status) == (Status::Converged, Status::Converged) {
-                let gradient = objective.gradient(&objective.margins(weights), weights);
-                let distance = norm(weights.iter().zip(&exact).map(|(found, exact)| found - exact));
-                let (score, truth) = (scorer(weights), scorer(&exact));
-                errors.extend([
-                    (Check::FinalGradient, largest(gradient), problem.settings.tol + GRADIENT_ROUNDING),
-                    (Check::Weights, distance / norm(exact.iter().copied()).max(1e-12), tolerance),
-                    (Check::Risk, (score.risk - truth.risk).abs() / truth.risk.max(1.0), tolerance),
-                    (Check::Error, (score.error - truth.error).abs(), tolerance),
-                ]);
-            }
+    fn compare_solutions(&mut self, found: &Solution, reference: &Solution) -> Result<()> {
+        for member in 0..self.lot.members.len() {
+            let (outcome, _) = found.fit(self.index, member);
+            let mut errors = self.solution_errors(member, found.fit(self.index, member), reference.fit(0, member))?;
+            errors.extend(self.comparison.unaided.then_some((Check::HandOvers, outcome.handed_over.into(), 0.0)));
             self.findings.fits += 1;
             self.findings.handed_over += u64::from(outcome.handed_over);
             errors.into_iter().for_each(|(check, error, tolerance)| self.note(check, member, error, tolerance));
         }
+        Ok(())
+    }
+
+    fn solution_errors(
+        &self,
+        member: usize,
+        (outcome, weights): (Outcome, &[f64]),
+        reference: (Outcome, &[f64]),
+    ) -> Result<Vec<(Check, f64, f64)>> {
+        let (stage, group) = (self.comparison.stage, &self.lot.group);
+        let (fit, tolerance) = (&group.fits[member], self.comparison.solution_tolerance());
+        let traits = fit.loss.traits();
+        // A loss that is not convex has many minima. Each backend's is checked as the local one it is.
+        let convex = traits.convex && !(fit.can_be_unbounded() && fit.loss != Loss::Logistic);
+        let objective = self.loaded.objective(&stage.problem, group, member);
+        let (mut status, mut exact) =
+            if convex { (reference.0.status, reference.1.to_vec()) } else { (outcome.status, weights.to_vec()) };
+        let polished = traits.kind != Kind::Linear && (convex || traits.kind != Kind::Cornered);
+        if polished && (status == Status::Converged || (convex && status == Status::QuasiSeparable)) {
+            status =
+                objective.minimise(&mut exact, 0.0, if traits.kind == Kind::Cornered { 1e-7 } else { 1e-12 })?.status;
+        }
+        // Along a slope that falls for ever, a shallow dip can stop one path and not another.
+        let mut errors =
+            vec![(Check::Status, f64::from(status != outcome.status && (convex || status != Status::Unbounded)), 0.0)];
+        if (outcome.status, status) != (Status::Converged, Status::Converged) || !polished {
+            return Ok(errors);
+        }
+        let (value, least) = (objective.value(weights), objective.value(&exact));
+        if traits.kind == Kind::Cornered {
+            errors.push((Check::Objective, (value - least).abs() / least.abs().max(1e-3), CORNER_TOLERANCE));
+            return Ok(errors);
+        }
+        let gradient_tolerance =
+            stage.problem.settings.tol + GRADIENT_ROUNDING * largest(fit.weighting.own) * traits.curvature.max(1.0);
+        errors.push((
+            Check::Objective,
+            largest([value - least, outcome.objective - value]) / least.abs().max(1.0),
+            EVALUATION_TOLERANCE,
+        ));
+        errors.push((Check::FinalGradient, largest(objective.gradient(weights)), gradient_tolerance));
+        // At no cost at all, any vector that does as well is a minimiser too.
+        if least.abs() < 1e-9 && traits.kind == Kind::Attained {
+            return Ok(errors);
+        }
+        let distance = norm(weights.iter().zip(&exact).map(|(found, exact)| found - exact));
+        errors.push((Check::Weights, distance / norm(exact.iter().copied()).max(1e-12), tolerance));
+        if let (Data::Drawn(address), Some(risks)) = (&group.data, stage.shape.risks()) {
+            let scorer = risks.scorer(*address);
+            let (score, truth) = (scorer(fit.loss, weights), scorer(fit.loss, &exact));
+            errors.push((Check::Risk, (score.risk - truth.risk).abs() / truth.risk.max(1.0), tolerance));
+            errors.extend(
+                stage
+                    .problem
+                    .source()
+                    .filter(|source| source.features.atoms().is_empty())
+                    .map(|_| (Check::Error, (score.error - truth.error).abs(), tolerance)),
+            );
+        }
+        Ok(errors)
     }
 }
 
 /// The largest size among `values`. Unlike `f64::max` it does not pass over a NaN.
-fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+pub(super) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 

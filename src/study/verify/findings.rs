@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::study::Spec;
+use crate::study::design::Member;
+use crate::study::{Cell, Spec, Stage};
 
 /// docs/verify.md defines each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -16,18 +17,28 @@ pub enum Check {
     LeastMargin,
     Status,
     HandOvers,
+    Objective,
     FinalGradient,
     Weights,
     Risk,
     Error,
+    KernelScores,
 }
 
 /// One fit.
 #[derive(Clone, Debug)]
 pub struct Place {
-    /// The one trial of the one shape that holds it. It keeps all rates, which share their sums on a GPU.
+    /// The one trial of the one shape that holds it. It keeps all cells, which share their sums on a GPU.
     pub replay: Spec,
-    pub rho: f64,
+    pub cell: Cell,
+}
+
+impl Place {
+    pub(super) fn new(stage: &Stage, first_trial: usize, member: &Member) -> Self {
+        let (shape, first_trial) = (stage.shape, stage.design.trial(stage.index, first_trial + member.trial));
+        let replay = Spec { n: vec![shape.n], d: vec![shape.d], first_trial, trials: 1, ..stage.design.spec.clone() };
+        Self { replay, cell: shape.cells[member.cell] }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,9 +3,10 @@
 use rand::RngExt;
 
 use crate::Result;
-use crate::model::normal;
-use crate::model::stream::Purpose;
-use crate::solver::{Backend, Group, Order, Problem, Report};
+use crate::model::loss::Kind;
+use crate::model::stream::{Address, Purpose};
+use crate::model::{Features, normal};
+use crate::solver::{Backend, Data, Group, Order, Problem, Report};
 
 #[derive(Clone, Copy)]
 pub enum Probe {
@@ -31,7 +32,13 @@ impl Probe {
     pub fn read(self, backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Reading> {
         let points: Vec<_> = groups.iter().flat_map(|group| self.points(problem, group)).collect();
         backend.set_points(&points)?;
-        let (orders, mut found) = (Order::stay_all(problem, groups), Vec::new());
+        // A corner is rounded, since its slope jumps. The other knob is a tilt, where kernels have one.
+        let knob = if groups[0].fits[0].loss.traits().kind == Kind::Cornered {
+            0.25
+        } else {
+            f32::from(problem.certify) / 1024.0
+        };
+        let (orders, mut found) = (Order::stay_all(problem, groups, knob), Vec::new());
         backend.round(&orders, &mut found)?;
         let mut reports = vec![Report::default(); groups.len() * problem.group_size];
         orders.iter().zip(found).for_each(|(order, report)| reports[order.slot as usize] = report);
@@ -39,9 +46,17 @@ impl Probe {
     }
 
     fn points(self, problem: &Problem, group: &Group) -> impl Iterator<Item = f64> {
-        let mut stream = group.address.open(Purpose::Probes, 0);
-        let mut points = vec![0f32; problem.group_size * problem.width()];
-        for point in points.chunks_mut(problem.width()) {
+        let address = match &group.data {
+            Data::Drawn(address) => *address,
+            Data::Given { labels, .. } => {
+                Address { trial: crc32fast::hash(bytemuck::cast_slice(labels)), ..Address::default() }
+            }
+        };
+        let mut stream = address.open(Purpose::Probes, 0);
+        // Only features of 11 bits can be added up exactly.
+        let columns = if problem.source().is_some_and(|source| source.features == Features::Gaussian) { 3 } else { 1 };
+        let mut points = vec![0f32; problem.group_size * problem.width];
+        for point in points.chunks_mut(problem.width) {
             match self {
                 Self::Zero => {}
                 Self::Random => {
@@ -52,7 +67,7 @@ impl Probe {
                 }
                 Self::Extreme => {
                     let size = 2f32.powi(stream.random_range(7..=20));
-                    for weight in [size, -size, size] {
+                    for weight in [size, -size, size].into_iter().take(columns) {
                         point[stream.random_range(0..point.len())] = weight;
                     }
                 }

@@ -1,0 +1,47 @@
+//! Where to compute.
+
+use bytesize::ByteSize;
+
+use super::one_of;
+use crate::solver::Interrupt;
+use crate::{BackendChoice, Hardware};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Hardware")]
+pub struct HardwareOptions {
+    /// `auto` takes a hardware GPU for a large job, else `cpu`. `reference` is float64 [default: auto; verify: gpu]
+    #[arg(long, value_parser = one_of::<BackendChoice>())]
+    backend: Option<BackendChoice>,
+    /// A GPU, by its number in `flipfit devices` or part of its name
+    #[arg(long)]
+    device: Option<String>,
+    /// Memory for all batches in flight, such as 500MB or 4GiB [default: 8GiB on a graphics card, else 1GiB]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<ByteSize>,
+    /// Host threads [default: one per core]
+    #[arg(long)]
+    threads: Option<usize>,
+    #[arg(skip)]
+    pub interrupt: Interrupt,
+}
+
+impl HardwareOptions {
+    pub fn or_backend(&self, default: BackendChoice) -> Hardware {
+        Hardware {
+            backend: self.backend.unwrap_or(default),
+            device: self.device.clone(),
+            memory: self.memory.map(|size| size.as_u64()),
+            threads: self.threads,
+            shaders: None,
+            interrupt: self.interrupt.clone(),
+        }
+    }
+
+    /// Makes `--threads` hold for the whole process, the threads that share one large matrix included.
+    pub(in crate::cli) fn limit_threads(&self) {
+        if let Some(threads @ 1..=1024) = self.threads {
+            // It fails only if the pool is running already, and then stays as it is.
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().ok();
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The studies' results as tables for reading. CSV and JSON have more columns.
+
+use super::output::{count, estimate, optional, table};
+use crate::io::plot::short;
+use crate::study::{Estimator, sweep, threshold};
+
+pub fn sweep(rows: &[sweep::Row]) -> String {
+    let Some(first) = rows.first() else { return String::new() };
+    let varies = |show: fn(&sweep::Row) -> String| {
+        let differs = rows.iter().any(|row| show(row) != show(first));
+        move |row: &sweep::Row| if differs { show(row) } else { String::new() }
+    };
+    let is_noisy = |row: &sweep::Row| row.rho > 0.0 || row.rho_negative > Some(0.0);
+    let realised_differs = rows.iter().any(|row| {
+        row.estimator != Estimator::Smoothed
+            && row.flip_rate.is_some_and(|rate| (rate - row.rho).abs() > 0.1 * row.rho + 0.005)
+    });
+    let versus = format!("error - {}", rows.iter().find_map(|row| row.versus.as_deref()).unwrap_or(""));
+    let mut text = table(
+        rows,
+        &[
+            ("n", &|row| row.n.to_string()),
+            ("d", &|row| row.d.to_string()),
+            ("loss", &varies(|row| row.loss.to_string())),
+            ("estimator", &varies(|row| row.estimator.to_string())),
+            ("l2", &varies(|row| short(row.l2, 6))),
+            ("rho", &|row| short(row.rho, 6)),
+            ("rho negative", &|row| optional(row.rho_negative, 6)),
+            ("flipped", &|row| optional(row.flip_rate.filter(|_| realised_differs || row.auc.is_some()), 3)),
+            ("converged", &|row| format!("{}{}", row.converged, if row.conditional { "*" } else { "" })),
+            ("separable", &|row| count(row.separable)),
+            ("quasi", &|row| count(row.quasi_separable)),
+            ("unbounded", &|row| count(row.unbounded)),
+            ("unfinished", &|row| count(row.unfinished)),
+            ("risk", &|row| estimate(row.risk, row.risk_se)),
+            ("risk - risk at 0", &|row| {
+                estimate(row.risk_diff.filter(|_| is_noisy(row) && row.auc.is_none()), row.risk_diff_se)
+            }),
+            ("pairs", &|row| {
+                count(if is_noisy(row) && row.auc.is_none() && row.pairs < row.trials { row.pairs } else { 0 })
+            }),
+            ("0-1 error", &|row| estimate(row.error, row.error_se)),
+            (&versus, &|row| estimate(row.error_versus, row.error_versus_se)),
+            ("balanced error", &|row| optional(row.balanced_error, 4)),
+            ("AUC", &|row| estimate(row.auc, row.auc_se)),
+            ("constant", &|row| optional(row.constant.filter(|&share| share > 0.0), 2)),
+            ("|w|", &|row| optional(row.norm, 4)),
+            ("population risk", &|row| row.population_risk.map_or(String::new(), |risk| format!("{risk:.6}"))),
+        ],
+    );
+    if rows.iter().any(|row| row.conditional) {
+        text += "\n* Not every trial converged. Means are over those that did, so they are conditional on that.\n";
+    }
+    if rows.iter().any(|row| row.scored > row.converged) {
+        text += "  Error and AUC also count separated fits where descent stopped, and the unpenalised unhinged loss by its direction.\n";
+    }
+    text
+}
+
+pub fn threshold(rows: &[threshold::Row]) -> String {
+    let Some(first) = rows.first() else { return String::new() };
+    let cells = table(
+        rows,
+        &[
+            ("n", &|row| row.n.to_string()),
+            ("d", &|row| row.d.to_string()),
+            ("rho", &|row| short(row.rho, 4)),
+            ("rho n/(d log n)", &|row| optional(row.scaled_rho, 3)),
+            ("exists", &|row| row.exists.to_string()),
+            ("separable", &|row| row.separable.to_string()),
+            ("undecided", &|row| count(row.undecided)),
+            ("P(exists) [95%]", &|row| format!("{:.3} [{:.3}, {:.3}]", row.p_exists, row.p_low, row.p_high)),
+            ("excess risk", &|row| {
+                optional(row.excess_risk, 4) + if row.conditional && row.exists > 0 { "*" } else { "" }
+            }),
+            ("over its rate", &|row| optional(row.theorem_ratio, 3)),
+            ("|w| sqrt(rho)", &|row| optional(row.norm_ratio, 3)),
+            ("gap over rate", &|row| optional(row.gap_ratio, 3)),
+            ("R(w)/|w|", &|row| optional(row.regulariser_ratio, 3)),
+        ],
+    );
+    let interval = |rho: Option<f64>, low, high| {
+        let end = |end: Option<f64>| end.map_or("?".into(), |end| short(end, 3));
+        rho.map_or("not within the rates".into(), |rho| format!("{} [{}, {}]", short(rho, 3), end(low), end(high)))
+    };
+    let shapes: Vec<_> =
+        rows.chunk_by(|a, b| (a.n, a.d) == (b.n, b.d)).map(|rows| (rows[0].n, rows[0].d, &rows[0].boundary)).collect();
+    let boundaries = table(
+        &shapes,
+        &[
+            ("n", &|(n, ..)| n.to_string()),
+            ("d", &|(_, d, _)| d.to_string()),
+            ("Candes-Sur rho", &|(.., at)| at.predicted_rho.map_or(at.prediction.clone(), |rho| short(rho, 3))),
+            ("rho at 50% [95%]", &|(.., at)| interval(at.rho50, at.rho50_low, at.rho50_high)),
+            ("C", &|(.., at)| optional(at.c50, 3)),
+            ("rho at 99% [95%]", &|(.., at)| interval(at.rho99, at.rho99_low, at.rho99_high)),
+            ("C", &|(.., at)| optional(at.c99, 3)),
+            ("best rho", &|(.., at)| {
+                optional(at.best_rho, 3) + if at.best_at_edge == Some(true) { " (edge)" } else { "" }
+            }),
+            ("best excess risk", &|(.., at)| optional(at.best_excess_risk, 4)),
+        ],
+    );
+    let mut text = format!(
+        "{cells}\n* This and the columns after it are over the trials with a minimiser, so they are conditional on that.\n\n{boundaries}"
+    );
+    let laws = &first.laws;
+    for (name, theorem, exponent, error) in [
+        ("rho", "1/2", laws.best_rho_exponent, laws.best_rho_exponent_se),
+        ("excess risk", "1/4", laws.best_excess_exponent, laws.best_excess_exponent_se),
+    ] {
+        let error = error.map_or(String::new(), |error| format!(" ± {error:.2}"));
+        text.extend(exponent.map(|exponent| {
+            format!(
+                "\nThe best {name} goes like (d log n / n)^({exponent:.2}{error}). Theorem 1's exponent is {theorem}."
+            )
+        }));
+    }
+    text.trim_end().to_owned() + "\n"
+}

@@ -1,0 +1,95 @@
+//! Joins the folders of a run's shards into one folder of the whole run.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Results;
+use super::folder::{self, Manifest};
+use crate::error::require;
+use crate::io::{to_json, write_whole};
+use crate::study::sweep::Tallies;
+use crate::study::{Design, Shard, Share};
+use crate::{Error, Result};
+
+/// `out` appears only once it is complete, and the shards' folders are left as they are.
+pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
+    require(
+        !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none()),
+        "out",
+        out.display(),
+        "it must be a new or empty folder",
+    )?;
+    let (whole, shards) = check_shards(folders)?;
+    let design = Arc::new(Design::new(&whole.spec)?);
+    let (mut tallies, mut commits, mut locks) = (Tallies::new(&design), Vec::new(), Vec::new());
+    for (&index, &path) in &shards {
+        // A read-only copy of a shard cannot be locked, and nobody is writing it either.
+        locks.extend(folder::lock(path));
+        let (contents, wanted) =
+            (folder::read_commits(path, &mut tallies)?, design.shares(Shard { index, count: shards.len() }));
+        if !Share::missing(&contents.done, &wanted).is_empty() {
+            return Err(Error::file(path.display(), "it holds trials of another shard"));
+        }
+        if !Share::missing(&wanted, &contents.done).is_empty() {
+            return Err(Error::file(
+                path.display(),
+                format!("shard {index} is not finished, or a file of it is damaged: run its command again"),
+            ));
+        }
+        commits.extend(contents.sound.iter().map(|&number| folder::commit_paths(path, number)));
+    }
+
+    let (results, parent) = (Results::new(&tallies), std::path::absolute(out).map(|path| path.with_file_name("")));
+    let unwritable = |error: std::io::Error| Error::input("out", out.display(), error);
+    let parent = parent.and_then(|parent| fs::create_dir_all(&parent).map(|()| parent)).map_err(unwritable)?;
+    let scratch = tempfile::tempdir_in(parent).map_err(unwritable)?;
+    let partial = scratch.path().join("run");
+    let copy = || {
+        ["parts"]
+            .into_iter()
+            .chain(whole.keep.map(|_| "fits"))
+            .try_for_each(|name| fs::create_dir_all(partial.join(name)))?;
+        let pairs =
+            (0..).zip(&commits).flat_map(|(number, from)| from.iter().zip(folder::commit_paths(&partial, number)));
+        pairs.filter(|(from, _)| from.exists()).try_for_each(|(from, to)| fs::copy(from, to).map(drop))
+    };
+    copy().map_err(|source| Error::Write { path: out.into(), source })?;
+    write_whole(&partial.join("spec.json"), to_json(&whole))?;
+    results.write(&partial)?;
+    fs::rename(partial, out).map_err(|source| Error::Write { path: out.into(), source })?;
+    Ok(results)
+}
+
+/// The manifest of the whole run, and each shard's folder.
+fn check_shards(folders: &[PathBuf]) -> Result<(Manifest, BTreeMap<usize, &PathBuf>)> {
+    let (mut whole, mut shards) = (Manifest::read(&folders[0])?, BTreeMap::new());
+    for path in folders {
+        let manifest = Manifest::read(path)?;
+        whole.shard.index = manifest.shard.index;
+        if let Some(difference) = manifest.difference(&whole) {
+            return Err(Error::file(
+                path.display(),
+                format!("it is not of the same run as {}: {difference}", folders[0].display()),
+            ));
+        }
+        if let Some(other) = shards.insert(manifest.shard.index, path) {
+            return Err(Error::file(
+                path.display(),
+                format!("it overlaps {}: both are shard {}", other.display(), manifest.shard),
+            ));
+        }
+    }
+    let count = std::mem::replace(&mut whole.shard, Shard::WHOLE).count;
+    let missing: Vec<_> =
+        (0..count).filter(|index| !shards.contains_key(index)).map(|index| index.to_string()).collect();
+    if missing.is_empty() {
+        Ok((whole, shards))
+    } else {
+        Err(Error::file(
+            folders[0].display(),
+            format!("of its run's {count} shards these are missing: {}", missing.join(", ")),
+        ))
+    }
+}

@@ -1,0 +1,31 @@
+//! log(1 + exp(-margin)).
+
+use fearless_simd::prelude::*;
+
+use super::{Formula, Growth, Kind, Terms, Traits};
+use crate::model::lanes::{Lanes, Real, exp_minus, splat};
+
+pub struct Logistic;
+
+pub fn sigmoid(score: f64) -> f64 {
+    1.0 / (1.0 + (-score).exp())
+}
+
+impl Formula for Logistic {
+    const TRAITS: Traits = Traits { curvature: 0.25, convex: true, kind: Kind::Vanishing, growth: Growth::Linear };
+
+    #[inline]
+    fn at(margin: f64, tilt: f64) -> [f64; 3] {
+        let e = (-margin.abs()).exp();
+        let doubt = if margin < 0.0 { 1.0 } else { e } / (1.0 + e);
+        [e.ln_1p() + (-margin).max(0.0) - tilt * margin, -doubt - tilt, e / (1.0 + e).powi(2)]
+    }
+
+    #[inline(always)]
+    fn lanes<T: Real, S: Simd>(simd: S, margin: Lanes<T, S>, tilt: T) -> Terms<Lanes<T, S>> {
+        let (zero, one) = (splat::<T, S>(simd, 0.0), splat::<T, S>(simd, 1.0));
+        let e = exp_minus::<T, S>(simd, margin.abs());
+        let slope = margin.simd_lt(zero).select(one, e) / (-one - e) - tilt;
+        Terms { value: margin.mul_sub(-tilt, margin.min(zero)), factor: Some(one + e), slope, gap: None }
+    }
+}

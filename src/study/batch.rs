@@ -1,0 +1,222 @@
+//! Many fits at once on a caller's own matrices and labels: simulations, bootstraps and permutation tests.
+//!
+//! ```
+//! use flipfit::{Batch, FitSpec, Hardware, solver::Status};
+//!
+//! // One matrix of four rows, and two label vectors for it.
+//! let (x, y) = ([1.0, 2.0, 3.0, 4.0], [0, 1, 0, 1, 0, 0, 1, 1]);
+//! let batch = Batch { x: &x, y: &y, n: 4, d: 1, row_weights: None, starts: None };
+//! let fits = batch.fit(&FitSpec::default(), &Hardware::default(), &mut |_done| ())?;
+//! assert_eq!(fits.status, [Some(Status::Converged), Some(Status::Separable)]);
+//! # Ok::<(), flipfit::Error>(())
+//! ```
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use faer::Mat;
+
+use super::fit::FitSpec;
+use super::pool::Desk;
+use super::stage::user_terms;
+use super::{Engine, Hardware, objective};
+use crate::Result;
+use crate::error::require;
+use crate::model::Table;
+use crate::solver::{self, Backend, Data, GROUP_LIMIT, Group, Matrices, Order, Problem, Status};
+
+#[derive(Clone, Copy)]
+pub struct Batch<'a, X> {
+    /// `[trial][row][column]`.
+    pub x: &'a [X],
+    /// `[trial][fit][row]`: 1 for a positive, and 0 or -1 for a negative.
+    pub y: &'a [i8],
+    pub n: usize,
+    pub d: usize,
+    /// The same for every fit.
+    pub row_weights: Option<&'a [f64]>,
+    /// `[trial][fit][d + 1]`, the intercept last. Without them fits start at zero.
+    pub starts: Option<&'a [f64]>,
+}
+
+/// By `[trial][fit]`.
+#[derive(Clone, Debug, Default)]
+pub struct Fits {
+    /// `None` for a fit whose matrix is not finite or whose labels are not valid. Its numbers are NaN.
+    pub status: Vec<Option<Status>>,
+    pub objective: Vec<f64>,
+    /// `d + 1` for each fit, the intercept last.
+    pub weights: Vec<f64>,
+}
+
+/// Some fits of one trial.
+struct Task {
+    fits: Range<usize>,
+    /// `None` if the trial's matrix is not finite.
+    group: Option<Group>,
+    /// Bits of the fits whose labels are not valid.
+    invalid: u32,
+}
+
+impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
+    /// `progress` hears the share of the work that is done.
+    pub fn fit(&self, spec: &FitSpec, hardware: &Hardware, progress: &mut dyn FnMut(f64)) -> Result<Fits> {
+        require(spec.starts == 1, "starts", spec.starts, "a batch takes its starts as weights")?;
+        self.run(spec, hardware, progress, |backend, problem, groups| {
+            let solution = solver::solve(backend, problem, groups)?;
+            let of_group = |(index, group): (usize, &Group)| {
+                let fits = group.fits.iter().enumerate().map(|(member, fit)| {
+                    let (outcome, weights) = solution.fit(index, member);
+                    let (outcome, weights) =
+                        user_terms(group.table().expect("the data is given"), fit, outcome, weights);
+                    (outcome.status, outcome.objective, weights)
+                });
+                fits.collect::<Vec<_>>()
+            };
+            Ok(groups.iter().enumerate().flat_map(of_group).collect())
+        })
+    }
+
+    /// The objective of each fit at its start, without fitting.
+    pub fn evaluate(&self, spec: &FitSpec, hardware: &Hardware) -> Result<Vec<f64>> {
+        let fits = self.run(spec, hardware, &mut |_| (), |backend, problem, groups| {
+            backend.load(groups)?;
+            solver::set_starts(backend, problem, groups)?;
+            let mut reports = Vec::new();
+            backend.round(&Order::stay_all(problem, groups, 0.0), &mut reports)?;
+            Ok(reports.iter().map(|report| (Status::Unfinished, report.objective, Vec::new())).collect())
+        })?;
+        Ok(fits.objective)
+    }
+
+    /// The numbers of trials and of fits in each.
+    fn counts(&self) -> Result<(usize, usize)> {
+        let Self { x, y, n, d, .. } = *self;
+        require(
+            n > 0 && d > 0 && !x.is_empty() && x.len() % (n * d) == 0,
+            "x",
+            x.len(),
+            "it must hold whole matrices, with a row and a column at least",
+        )?;
+        super::design::checks::whole("d", d, 16_384)?;
+        let trials = x.len() / (n * d);
+        require(
+            !y.is_empty() && y.len() % (trials * n) == 0,
+            "y",
+            y.len(),
+            format!("it must hold whole vectors of {n} labels for each of {trials} trials"),
+        )?;
+        let valid_starts = self
+            .starts
+            .is_none_or(|starts| starts.len() == y.len() / n * (d + 1) && starts.iter().all(|start| start.is_finite()));
+        require(
+            valid_starts,
+            "starts",
+            self.starts.map_or(0, <[_]>::len),
+            "it must hold d + 1 finite weights for each fit",
+        )?;
+        objective::check_row_weights(self.row_weights, n)?;
+        Ok((trials, y.len() / (trials * n)))
+    }
+
+    fn run(
+        &self,
+        spec: &FitSpec,
+        hardware: &Hardware,
+        progress: &mut dyn FnMut(f64),
+        solve: impl Fn(&mut dyn Backend, &Problem, &[Group]) -> Result<Vec<(Status, f64, Vec<f64>)>> + Sync,
+    ) -> Result<Fits> {
+        let (trials, fits) = self.counts()?;
+        require(spec.kernel == super::Kernel::Linear, "kernel", spec.kernel, "a batch is of linear fits")?;
+        let per_trial = fits.div_ceil(GROUP_LIMIT);
+        let mut problem = spec.problem(self.n, self.d, self.row_weights, &hardware.interrupt)?;
+        (problem.group_size, problem.matrices) =
+            (fits.div_ceil(per_trial), if trials == 1 { Matrices::Shared } else { Matrices::PerGroup });
+        let group_work = (self.n * problem.width * problem.group_size) as f64;
+        let engine = Engine::open(hardware, std::slice::from_ref(&problem), group_work * (trials * per_trial) as f64)?;
+        let (plan, only_table) = (engine.plan(&problem, trials * per_trial), OnceLock::new());
+
+        let work = |desk: &mut Desk, groups: Range<usize>| {
+            let mut last: Option<(usize, Option<Arc<Table>>)> = None;
+            let mut task = |group: usize| {
+                let (trial, first) = (group / per_trial, group % per_trial * problem.group_size);
+                let make = || {
+                    if trials == 1 {
+                        only_table.get_or_init(|| self.table(0, &problem)).clone()
+                    } else {
+                        self.table(trial, &problem)
+                    }
+                };
+                let table = last.take().filter(|(held, _)| *held == trial).map_or_else(make, |(_, table)| table);
+                last = Some((trial, table.clone()));
+                self.task(
+                    spec,
+                    &problem,
+                    table,
+                    trial * fits + first.min(fits)..trial * fits + fits.min(first + problem.group_size),
+                )
+            };
+            let (backend, mut all) = (desk.backend(0, &problem, plan.capacity)?, Fits::default());
+            for first in groups.clone().step_by(backend.capacity()) {
+                let mut tasks: Vec<_> = (first..groups.end.min(first + backend.capacity())).map(&mut task).collect();
+                let valid: Vec<_> = tasks.iter_mut().filter_map(|task| task.group.clone()).collect();
+                let mut results =
+                    if valid.is_empty() { Vec::new() } else { solve(backend, &problem, &valid)? }.into_iter();
+                for (task, member) in
+                    tasks.iter().flat_map(|task| (0..task.fits.len()).map(move |member| (task, member)))
+                {
+                    let result =
+                        task.group.as_ref().and_then(|_| results.next()).filter(|_| (task.invalid >> member) & 1 == 0);
+                    all.status.push(result.as_ref().map(|result| result.0));
+                    all.objective.push(result.as_ref().map_or(f64::NAN, |result| result.1));
+                    all.weights.extend(result.map_or_else(|| vec![f64::NAN; self.d + 1], |result| result.2));
+                }
+            }
+            Ok(all)
+        };
+        let (unit, mut all) = (if trials == 1 { 1 } else { per_trial }, Fits::default());
+        let pieces =
+            plan.pieces(0..trials * per_trial, unit, unit, unit * problem.group_size, unit as f64 * group_work);
+        engine.run(plan.workers, pieces, work, |piece| {
+            if let Some(Fits { status, objective, weights }) = piece {
+                all.status.extend(status);
+                all.objective.extend(objective);
+                all.weights.extend(weights);
+            }
+            progress(all.status.len() as f64 / (trials * fits) as f64);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    fn table(&self, trial: usize, problem: &Problem) -> Option<Arc<Table>> {
+        let x = &self.x[trial * self.n * self.d..][..self.n * self.d];
+        let usable = x.iter().fold(true, |usable, &x| usable & (x.into().abs() <= crate::model::LARGEST_VALUE));
+        usable.then(|| {
+            Arc::new(Table::new(
+                Mat::from_fn(self.n, self.d, |row, column| x[row * self.d + column].into()),
+                problem.intercept,
+                problem.width,
+            ))
+        })
+    }
+
+    fn task(&self, spec: &FitSpec, problem: &Problem, table: Option<Arc<Table>>, fits: Range<usize>) -> Task {
+        let (mut bits, mut invalid) = (vec![0; self.n], 0);
+        let members =
+            self.y[fits.start * self.n..fits.end * self.n].chunks(self.n).enumerate().map(|(member, labels)| {
+                bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits |= u32::from(label > 0) << member);
+                invalid |=
+                    u32::from(labels.iter().fold(false, |bad, label| bad | (label.unsigned_abs() > 1))) << member;
+                spec.fit(labels.iter().map(|&label| label > 0), problem)
+            });
+        let members: Arc<[_]> = members.collect();
+        let group = table.filter(|_| !members.is_empty()).map(|table| {
+            let starts =
+                self.starts.map(|starts| starts[fits.start * (self.d + 1)..fits.end * (self.d + 1)].chunks(self.d + 1));
+            let starts = starts.map(|starts| starts.flat_map(|start| table.whitened_weights(start)).collect());
+            Group { data: Data::Given { table, labels: bits }, fits: members, starts }
+        });
+        Task { fits, group, invalid }
+    }
+}

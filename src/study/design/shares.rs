@@ -1,0 +1,84 @@
+//! Ranges of trials: all of a run, one shard's, and what is left of them.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Design;
+
+/// Some trials of one stage, by their numbers within it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub stage: usize,
+    pub trials: Range<usize>,
+}
+
+/// Part `index`, from 0, of `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| Some((index.trim().parse().ok()?, count.trim().parse().ok()?)));
+        let shard = numbers
+            .filter(|&(index, count)| index < count && count <= 1_000_000)
+            .map(|(index, count)| Self { index, count });
+        shard.ok_or("write I/K, with I from 0 to K - 1 and K at most a million".into())
+    }
+}
+
+impl std::fmt::Display for Shard {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.index, self.count)
+    }
+}
+
+impl Design {
+    /// Shards are cut between blocks, and take turns at the odd ones.
+    pub fn shares(&self, shard: Shard) -> Vec<Share> {
+        let share = |stage: usize| {
+            let (splits, block) = (self.splits(), self.shape_of(stage).block);
+            let number = |trial: usize| trial.saturating_sub(stage % splits).div_ceil(splits);
+            let (first, end) = (number(self.spec.first_trial), number(self.spec.first_trial + self.spec.trials));
+            let blocks = first / block..end.div_ceil(block);
+            let cut = |turn: usize| ((blocks.start + blocks.len() * turn / shard.count) * block).clamp(first, end);
+            let turn = (shard.index + stage) % shard.count;
+            Share { stage, trials: cut(turn)..cut(turn + 1) }
+        };
+        (0..self.stages()).map(share).filter(|share| !share.trials.is_empty()).collect()
+    }
+
+    pub fn work_of(&self, shares: &[Share]) -> f64 {
+        shares.iter().map(|share| self.shape_of(share.stage).trial_work * share.trials.len() as f64).sum()
+    }
+}
+
+impl Share {
+    /// What is left of `wanted` without `done`, which is sorted and free of overlaps.
+    pub fn missing(wanted: &[Self], done: &[Self]) -> Vec<Self> {
+        let mut missing = Vec::new();
+        for &Self { stage, ref trials } in wanted {
+            let mut next = trials.start;
+            let from = done.partition_point(|share| share.stage < stage);
+            for share in done[from..].iter().take_while(|share| share.stage == stage) {
+                missing.push(Self { stage, trials: next..share.trials.start.min(trials.end) });
+                next = next.max(share.trials.end);
+            }
+            missing.push(Self { stage, trials: next..trials.end });
+        }
+        missing.retain(|share| !share.trials.is_empty());
+        missing
+    }
+}

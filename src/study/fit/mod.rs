@@ -1,0 +1,278 @@
+//! One model on a user's data, finished exactly, with a diagnosis of whatever is wrong with the data.
+
+mod diagnosis;
+mod scorer;
+
+use std::sync::Arc;
+
+pub use diagnosis::Diagnosis;
+pub use scorer::{Probability, Scorer};
+use serde::{Deserialize, Serialize};
+
+use super::design::checks;
+use super::ranking::{self, Ranking};
+use super::stage::{coefficient, random_start, user_terms};
+use super::{ClassWeights, Cut, Engine, Estimator, Hardware, Kernel, kernel, objective};
+use crate::Result;
+use crate::error::require;
+use crate::model::loss::Kind;
+use crate::model::stream::Address;
+use crate::model::{Dataset, Loss, Scale, Scaling, Table};
+use crate::solver::{
+    self, Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Outcome, Problem, Settings, Status, exact,
+};
+
+/// `Settings::tol` of the float64 finish.
+const EXACT: f64 = 1e-12;
+
+/// Each field is the command line's option of the same name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FitSpec {
+    pub loss: Loss,
+    pub l2: f64,
+    pub estimator: Estimator,
+    /// The rate that the estimator allows for. Labels are fitted as they are.
+    pub rho: f64,
+    pub class_weights: ClassWeights,
+    pub intercept: bool,
+    pub scale: Scale,
+    pub threshold: Cut,
+    pub kernel: Kernel,
+    pub bandwidth: Option<f64>,
+    pub starts: usize,
+    pub seed: u64,
+    #[serde(flatten)]
+    pub solver: Settings,
+}
+
+impl Default for FitSpec {
+    fn default() -> Self {
+        Self {
+            loss: Loss::Logistic,
+            l2: 0.0,
+            estimator: Estimator::Plain,
+            rho: 0.0,
+            class_weights: ClassWeights::EQUAL,
+            intercept: true,
+            scale: Scale::None,
+            threshold: Cut::Zero,
+            kernel: Kernel::Linear,
+            bandwidth: None,
+            starts: 1,
+            seed: 0,
+            solver: Settings::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fitted {
+    pub status: Status,
+    /// The infimum where there is no minimiser.
+    pub objective: f64,
+    /// Where there is no minimiser, this is where the solver stopped.
+    pub scorer: Scorer,
+    /// `None` for zero.
+    pub threshold: Option<f64>,
+    pub train: Ranking,
+    pub diagnosis: Diagnosis,
+    /// For a kernel scorer: the maximum mean discrepancy between the classes.
+    pub mmd: Option<f64>,
+}
+
+impl FitSpec {
+    /// Checks the spec too.
+    pub(super) fn problem(
+        &self,
+        rows: usize,
+        d: usize,
+        row_weights: Option<&[f64]>,
+        interrupt: &Interrupt,
+    ) -> Result<Problem> {
+        self.estimator.check(self.rho)?;
+        require(
+            self.rho == 0.0 || self.estimator != Estimator::Plain,
+            "rho",
+            self.rho,
+            "a single fit flips no labels: a rate is for --estimator smoothed or corrected",
+        )?;
+        objective::check_l2(self.l2)?;
+        self.class_weights.check()?;
+        checks::kernel(self.kernel, self.bandwidth, self.loss)?;
+        checks::solver(&self.solver)?;
+        checks::whole("starts", self.starts, 1000)?;
+        let two_sided = self.rho > 0.0;
+        Ok(Problem {
+            matrices: Matrices::Shared,
+            rows,
+            width: d + usize::from(self.intercept),
+            intercept: self.intercept,
+            row_weights: row_weights.map(|weights| objective::normalised(weights.iter().copied())),
+            weighted: two_sided || row_weights.is_some() || self.class_weights != ClassWeights::EQUAL,
+            two_sided,
+            certify: true,
+            group_size: self.starts.min(GROUP_LIMIT),
+            settings: self.solver,
+            interrupt: interrupt.clone(),
+        })
+    }
+
+    pub(super) fn fit(&self, labels: impl Iterator<Item = bool>, problem: &Problem) -> Fit {
+        let classes = self.class_weights.given(|| objective::positive_share(labels, problem.row_weights.as_deref()));
+        Fit { weighting: self.estimator.weighting(self.rho, classes), ..Fit::plain(self.loss, self.l2) }
+    }
+
+    pub fn run(&self, data: &Dataset, hardware: &Hardware) -> Result<Fitted> {
+        data.check()?;
+        objective::check_row_weights(data.weights.as_deref(), data.rows())?;
+        let counted: Vec<_> =
+            (0..data.rows()).filter(|&row| data.weights.as_ref().is_none_or(|weights| weights[row] > 0.0)).collect();
+        if counted.len() < data.rows() {
+            let mut fitted = self.run(&data.select(&counted), hardware)?;
+            fitted.diagnosis.separated_rows.iter_mut().for_each(|row| *row = counted[*row]);
+            return Ok(fitted);
+        }
+        let mut problem =
+            self.problem(data.rows(), data.columns.len(), data.weights.as_deref(), &hardware.interrupt)?;
+        let per_row = if self.kernel == Kernel::Rbf { data.rows() } else { self.starts };
+        let engine = Engine::open(
+            hardware,
+            std::slice::from_ref(&problem),
+            (data.rows() * problem.width) as f64 * per_row as f64 / 10.0,
+        )?;
+        let (fit, scaling) =
+            (self.fit(data.labels.iter().copied(), &problem), Scaling::new(self.scale, &data.columns, &counted));
+        let scaled = scaling.apply(&data.columns, &counted);
+
+        let mut fitted = if self.kernel == Kernel::Rbf {
+            self.by_kernel(&engine, data, &problem, &fit, scaling, scaled)?
+        } else {
+            let table = Arc::new(Table::new(scaled, self.intercept, 0));
+            problem.width = table.width;
+            let (outcome, weights, escape) = self.minimise(&engine, data, &problem, &fit, &table)?;
+            let diagnosis = Diagnosis::new(self, data, &table, &scaling, outcome.status, escape.as_deref());
+            let (outcome, mut weights) = user_terms(&table, &fit, outcome, &weights);
+            scaling.undo(&mut weights);
+            let intercept = weights.pop().expect("the intercept is last");
+            Fitted::unscored(outcome.status, outcome.objective, Scorer::Linear { weights, intercept }, diagnosis)
+        };
+        let scores = fitted.scorer.scores(&engine, &data.columns)?;
+        fitted.threshold = (self.threshold == Cut::Tuned)
+            .then(|| ranking::tuned_threshold(&scores, data.labels.iter().copied()).clamp(f64::MIN, f64::MAX));
+        fitted.train = Ranking::new(&scores, &data.labels, fitted.threshold);
+        Ok(fitted)
+    }
+
+    /// The best start's outcome and weights, finished in float64, and the direction of any quasi-separation.
+    fn minimise(
+        &self,
+        engine: &Engine,
+        data: &Dataset,
+        problem: &Problem,
+        fit: &Fit,
+        table: &Arc<Table>,
+    ) -> Result<(Outcome, Vec<f64>, Option<Vec<f64>>)> {
+        let (mut backend, starts) = (engine.workspace(problem, 1)?, Vec::from_iter(0..self.starts));
+        let labels: Vec<_> = data.labels.iter().map(|&label| if label { u32::MAX } else { 0 }).collect();
+        let mut found = Vec::new();
+        for starts in starts.chunks(problem.group_size) {
+            let points = starts
+                .iter()
+                .flat_map(|&start| random_start(Address { seed: self.seed, ..Address::default() }, start, table.width));
+            let group = Group {
+                data: Data::Given { table: table.clone(), labels: labels.clone() },
+                fits: vec![*fit; starts.len()].into(),
+                starts: Some(points.collect()),
+            };
+            let solution = solver::solve(&mut *backend, problem, &[group])?;
+            found.extend(
+                (0..starts.len())
+                    .map(|member| solution.fit(0, member))
+                    .map(|(outcome, weights)| (outcome, weights.to_vec())),
+            );
+        }
+        let (mut outcome, mut weights) = found
+            .into_iter()
+            .reduce(|best, next| if next.0.beats(&best.0) { next } else { best })
+            .expect("there is a start");
+
+        let features = exact::Features::Double(&table.values);
+        let mut objective = exact::Objective::new(
+            features,
+            data.labels.iter().copied(),
+            problem.row_weights.as_deref(),
+            fit,
+            &table.penalties,
+        );
+        objective.interrupt = problem.interrupt.clone();
+        let mut escape = None;
+        match (fit.loss.traits().kind, outcome.status) {
+            (Kind::Linear, _) => {
+                weights.fill(0.0);
+                (outcome.objective, weights) =
+                    (objective.value(&weights), objective.gradient(&weights).iter().map(|entry| -entry).collect());
+            }
+            (_, Status::Unbounded) => outcome.objective = f64::NEG_INFINITY,
+            (_, Status::Separable) => outcome.objective = 0.0,
+            _ => {
+                let descended = weights.clone();
+                let ending = objective.minimise(&mut weights, 0.0, EXACT)?;
+                // A constant scorer stays, unless something is really better.
+                if fit.loss.traits().kind == Kind::Cornered && objective.value(&descended) <= objective.value(&weights)
+                {
+                    weights = descended;
+                }
+                outcome.objective = if ending.status == Status::Separable { 0.0 } else { objective.value(&weights) };
+                (outcome.status, escape) = (ending.status, ending.escape);
+            }
+        }
+        Ok((outcome, weights, escape))
+    }
+
+    fn by_kernel(
+        &self,
+        engine: &Engine,
+        data: &Dataset,
+        problem: &Problem,
+        fit: &Fit,
+        scaling: Scaling,
+        points: faer::Mat<f64>,
+    ) -> Result<Fitted> {
+        let bandwidth = self.bandwidth.unwrap_or_else(|| kernel::default_bandwidth(points.as_ref()));
+        let share = |row: usize| problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]) / data.rows() as f64;
+        let class_coefficients = [false, true].map(|label| coefficient(fit, label));
+        let masses: Vec<_> = (0..data.rows()).map(share).collect();
+        let intercept: f64 =
+            masses.iter().zip(&data.labels).map(|(mass, &label)| mass * class_coefficients[usize::from(label)]).sum();
+        let scorer = scorer::KernelScorer {
+            bandwidth,
+            scaling,
+            points: points.row_iter().map(|row| row.iter().copied().collect()).collect(),
+            labels: data.labels.clone(),
+            masses,
+            class_coefficients,
+            intercept: if self.intercept { intercept } else { 0.0 },
+        };
+        let (squared_norm, mmd) = scorer.norms(engine, &data.columns)?;
+        let at_zero = (0..data.rows()).map(|row| {
+            share(row)
+                * [fit.weighting.own, fit.weighting.mirrored]
+                    .map(|side| side[usize::from(data.labels[row])])
+                    .iter()
+                    .sum::<f64>()
+        });
+        let (status, objective) = if self.l2 > 0.0 {
+            (Status::Converged, at_zero.sum::<f64>() - self.l2 * squared_norm / 2.0)
+        } else {
+            (Status::Unbounded, f64::NEG_INFINITY)
+        };
+        Ok(Fitted { mmd, ..Fitted::unscored(status, objective, Scorer::Kernel(scorer), Diagnosis::default()) })
+    }
+}
+
+impl Fitted {
+    fn unscored(status: Status, objective: f64, scorer: Scorer, diagnosis: Diagnosis) -> Self {
+        let train = Ranking { error: f64::NAN, balanced_error: f64::NAN, auc: f64::NAN };
+        Self { status, objective, scorer, threshold: None, train, diagnosis, mmd: None }
+    }
+}

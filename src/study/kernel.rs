@@ -1,0 +1,54 @@
+//! The unhinged loss with a Gaussian kernel: a score is a weighted mean of k(x_i, x) = exp(-|x_i - x|^2 / (2 bandwidth^2)).
+
+use faer::{Mat, MatRef};
+
+use super::{BackendChoice, Engine};
+use crate::Result;
+use crate::cpu::similarity;
+
+/// exp(-x) is still a normal float64 here.
+const LAST_EXPONENT: f64 = 600.0;
+
+/// The root of the columns' summed variances, which puts a typical pair of rows at exp(-1).
+pub fn default_bandwidth(points: MatRef<f64>) -> f64 {
+    let variance = |column: faer::ColRef<f64>| {
+        let mean = column.sum() / points.nrows() as f64;
+        column.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / points.nrows() as f64
+    };
+    Some(points.col_iter().map(variance).sum::<f64>().sqrt()).filter(|&bandwidth| bandwidth > 0.0).unwrap_or(1.0)
+}
+
+/// For each query and each column of `coefficients`, the sum of coefficient times kernel over `points`.
+/// A query so far out that this would underflow gets a tiny sum with the right sign and the right ratios.
+pub fn sums(
+    engine: &Engine,
+    points: MatRef<f64>,
+    coefficients: MatRef<f64>,
+    queries: MatRef<f64>,
+    bandwidth: f64,
+) -> Result<Mat<f64>> {
+    let means: Vec<_> = points.col_iter().map(|column| column.sum() / points.nrows() as f64).collect();
+    let scaled = |rows: MatRef<f64>| {
+        Mat::from_fn(rows.nrows(), rows.ncols(), |row, column| {
+            (rows[(row, column)] - means[column]) / (bandwidth * 2f64.sqrt())
+        })
+    };
+    let (points, queries) = (scaled(points), scaled(queries));
+    let (points, queries) = (points.as_ref(), queries.as_ref());
+    let nearest = similarity::nearest(points, queries);
+    let restore = |sum: f64, query: usize| sum * (-nearest[query].min(LAST_EXPONENT)).exp();
+
+    let (rows, columns) = (queries.nrows(), coefficients.ncols());
+    if engine.backend() == BackendChoice::Reference {
+        let sums = similarity::sums(points, coefficients, queries, &nearest, &engine.interrupt)?;
+        return Ok(Mat::from_fn(rows, columns, |query, column| restore(sums[(query, column)], query)));
+    }
+    let single = Mat::from_fn(points.nrows(), columns, |point, column| coefficients[(point, column)] as f32);
+    // The GPU takes distances in float32, which cannot resolve the exponents of rows this far from the centre.
+    let in_range = |rows: MatRef<f64>| rows.row_iter().all(|row| row.squared_norm_l2() < 1e4);
+    let sums = match engine.gpu().filter(|_| in_range(points) && in_range(queries)) {
+        Some(gpu) => gpu.similarity_sums(points, single.as_ref(), queries, &nearest, &engine.interrupt)?,
+        None => similarity::sums(points, single.as_ref(), queries, &nearest, &engine.interrupt)?,
+    };
+    Ok(Mat::from_fn(rows, columns, |query, column| restore(sums[(query, column)].into(), query)))
+}

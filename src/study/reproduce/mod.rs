@@ -1,0 +1,82 @@
+//! Both papers' results, as short uses of the public API. docs/papers.md gives the protocols and the errata.
+
+mod claims;
+mod exact;
+mod tables;
+
+pub use claims::{Claim, RULES};
+pub use tables::DATA_SETS;
+
+use super::sweep::Row;
+use crate::model::{Dataset, Loss, named};
+use crate::{Hardware, Result};
+
+named!(
+    "kebab-case",
+    pub enum Name {
+        Figure1,
+        LongServedio,
+        Mease,
+        Uci,
+        Landscapes,
+        Counterexamples,
+        Limits,
+    }
+);
+
+impl Name {
+    pub fn covers(self) -> &'static str {
+        match self {
+            Self::Figure1 => "Lee and Barber's simulation",
+            Self::LongServedio => "van Rooyen et al.: Proposition 1 and Table 4",
+            Self::Mease => "van Rooyen et al.: Table 5",
+            Self::Uci => "van Rooyen et al.: Tables 6 to 12, for the files in --data-dir",
+            Self::Landscapes => "van Rooyen et al.: appendix B",
+            Self::Counterexamples => "van Rooyen et al.: appendices F and G",
+            Self::Limits => "van Rooyen et al.: Propositions 8 and 9",
+        }
+    }
+}
+
+/// A loss's risk over a square grid of two weights.
+pub struct Landscape {
+    pub loss: Loss,
+    pub grid: Vec<f64>,
+    /// `[first weight][second weight]`.
+    pub risks: Vec<f64>,
+    pub minimiser: [f64; 2],
+}
+
+#[derive(Default)]
+pub struct Reproduction {
+    pub claims: Vec<Claim>,
+    /// The rows behind each figure or table.
+    pub sweeps: Vec<(String, Vec<Row>)>,
+    pub landscapes: Vec<Landscape>,
+}
+
+pub struct Request<'a> {
+    pub hardware: &'a Hardware,
+    /// Instead of the papers' own numbers of trials.
+    pub trials: Option<usize>,
+    pub seed: u64,
+    /// By their names in `DATA_SETS`.
+    pub data: &'a [(&'a str, Dataset)],
+}
+
+impl Request<'_> {
+    /// `progress` hears the share of each sweep that is done.
+    pub fn run(&self, name: Name, progress: &mut dyn FnMut(f64)) -> Result<Reproduction> {
+        let mut found = Reproduction::default();
+        match name {
+            Name::Figure1 => self.figure_one(&mut found, progress),
+            Name::LongServedio => self.proposition_one(&mut found).and_then(|()| self.table_four(&mut found, progress)),
+            Name::Mease => self.table_five(&mut found, progress),
+            Name::Uci => self.uci_tables(&mut found, progress),
+            Name::Landscapes => self.landscapes(&mut found),
+            Name::Counterexamples => self.counterexamples(&mut found),
+            Name::Limits => self.limits(&mut found),
+        }?;
+        Ok(found)
+    }
+}

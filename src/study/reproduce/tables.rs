@@ -1,0 +1,127 @@
+//! The Monte Carlo results: Lee and Barber's figure, and van Rooyen et al.'s tables.
+
+use super::claims::Measured;
+use super::{Reproduction, Request};
+use crate::model::{Loss, Scale};
+use crate::study::sweep::Row;
+use crate::study::{Cut, Data, FeatureKind};
+use crate::{Result, Spec, Sweep};
+
+/// The file name of each public data set, without its ending, and its table.
+pub const DATA_SETS: [(&str, u32); 7] = [
+    ("iris", 6),
+    ("ionosphere", 7),
+    ("housing", 8),
+    ("car_onehot", 9),
+    ("usps_0_vs_7", 10),
+    ("splice_onehot", 11),
+    ("spambase", 12),
+];
+
+type Progress<'a> = &'a mut dyn FnMut(f64);
+
+impl Request<'_> {
+    pub(super) fn figure_one(&self, found: &mut Reproduction, progress: Progress) -> Result<()> {
+        let spec = Spec { independent: true, trials: self.trials.unwrap_or(100), seed: self.seed, ..Spec::default() };
+        let rows = Sweep::new(&spec, self.hardware)?.run(progress)?.rows();
+        for rows in rows.chunk_by(|a, b| a.n == b.n) {
+            // By three standard errors, at some rate up to 0.06.
+            let lowers = rows[1..=6]
+                .iter()
+                .any(|row| row.risk_diff.zip(row.risk_diff_se).is_some_and(|(change, error)| change < -3.0 * error));
+            found.exact("Figure 1", &format!("n {}", rows[0].n), "noise lowers the risk", lowers.into());
+            for row in rows {
+                let risk = Measured { mean: row.risk, standard_error: row.risk_se, splits: 0, remark: None };
+                found.measured("Figure 1", &format!("n {} rho {}", row.n, row.rho), "risk", risk);
+            }
+        }
+        let population: Vec<_> =
+            rows[..spec.rho.len()].iter().map(|row| row.population_risk.unwrap_or(f64::NAN)).collect();
+        found.exact("Figure 1", "all rates", "population risk rises", population.is_sorted().into());
+        spec.rho
+            .iter()
+            .zip(population)
+            .for_each(|(rho, risk)| found.exact("Figure 1", &format!("rho {rho}"), "population risk", risk));
+        found.sweeps.push(("figure1".into(), rows));
+        Ok(())
+    }
+
+    /// What all the tables have in common.
+    fn protocol(&self, base: Spec) -> Spec {
+        Spec {
+            loss: vec![Loss::Hinge, Loss::Logistic, Loss::Square, Loss::TLogistic, Loss::Tangent, Loss::Unhinged],
+            rho: vec![0.0, 0.1, 0.2, 0.3, 0.4, 0.49],
+            trials: self.trials.unwrap_or(125),
+            splits: 20,
+            threshold: Cut::Tuned,
+            seed: self.seed,
+            ..base
+        }
+    }
+
+    pub(super) fn table_four(&self, found: &mut Reproduction, progress: Progress) -> Result<()> {
+        let mut inferred = Spec { test_size: Some(1000), threshold: Cut::Zero, ..self.protocol(Spec::long_servedio()) };
+        // Every trial draws its own points. A score near zero decides a quarter of the error, so fits are exact.
+        (inferred.splits, inferred.solver.tol) = (inferred.trials.min(10_000), 1e-9);
+        let printed = Spec { gamma: 0.5, masses: [0.25, 0.25, 0.5], ..inferred.clone() };
+        for (item, spec) in [("Table 4", inferred), ("Table 4 as printed", printed)] {
+            found.table(item, Sweep::new(&spec, self.hardware)?.run(progress)?.rows(), 0);
+        }
+        Ok(())
+    }
+
+    pub(super) fn table_five(&self, found: &mut Reproduction, progress: Progress) -> Result<()> {
+        let inferred = Spec { test_size: Some(200), ..self.protocol(Spec::mease()) };
+        let printed = Spec { features: FeatureKind::Uniform, ..inferred.clone() };
+        for (item, spec) in [("Table 5", inferred), ("Table 5 as printed", printed)] {
+            found.table(item, Sweep::new(&spec, self.hardware)?.run(progress)?.rows(), spec.splits);
+        }
+        Ok(())
+    }
+
+    pub(super) fn uci_tables(&self, found: &mut Reproduction, progress: Progress) -> Result<()> {
+        for (name, table) in DATA_SETS {
+            let Some((_, rows)) = self.data.iter().find(|(given, _)| *given == name) else { continue };
+            let spec = Spec {
+                scale: if name == "spambase" { Scale::Minmax } else { Scale::None },
+                ..self.protocol(Spec::for_data())
+            };
+            let data = Data { rows: rows.clone(), test: None };
+            found.table(
+                &format!("Table {table}"),
+                Sweep::with_data(&spec, data, self.hardware)?.run(progress)?.rows(),
+                spec.splits,
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Reproduction {
+    fn table(&mut self, item: &str, rows: Vec<Row>, splits: usize) {
+        for row in &rows {
+            let remark = if 2 * row.separable > row.trials {
+                Some("separable: depends on when the solver stops")
+            } else {
+                (row.loss == Loss::TLogistic && row.unfinished > 0)
+                    .then_some("runaway: depends on when the solver stops")
+            };
+            let case = format!("{} rho {}", row.loss, row.rho);
+            self.measured(
+                item,
+                &case,
+                "error",
+                Measured { mean: row.error, standard_error: row.error_se, splits, remark },
+            );
+            if !item.starts_with("Table 4") {
+                self.measured(
+                    item,
+                    &case,
+                    "1 - AUC",
+                    Measured { mean: row.auc.map(|auc| 1.0 - auc), standard_error: row.auc_se, splits, remark },
+                );
+            }
+        }
+        self.sweeps.push((item.to_lowercase().replace(' ', "-"), rows));
+    }
+}

@@ -1,0 +1,137 @@
+//! Fits to a split's training rows, with labels flipped on the host, scored on its test rows.
+
+use faer::Mat;
+use rand::RngExt;
+
+use super::{Metric, Record, Split, Stage};
+use crate::model::loss::Kind;
+use crate::model::stream::Purpose;
+use crate::model::{Loss, Table, noise, product};
+use crate::solver::{Data, Fit, Group, Outcome, Status};
+use crate::study::design::Member;
+use crate::study::ranking::{self, Ranking};
+use crate::study::{Cut, objective};
+
+impl Stage<'_> {
+    /// Shows `visit` each member's fit and the labels that it sees.
+    pub(super) fn corrupt(
+        &self,
+        clean: &[bool],
+        exposures: Option<&[f64]>,
+        first_trial: usize,
+        members: &[Member],
+        mut visit: impl FnMut(Fit, &[bool]),
+    ) {
+        let (mut draws, mut drawn_at, mut labels) = (vec![0u32; self.shape.n], None, clean.to_vec());
+        for member in members {
+            let (cell, address) = (&self.shape.cells[member.cell], self.address(first_trial, member));
+            if drawn_at.replace(address) != Some(address) {
+                address.open(Purpose::Flips, 0).fill(&mut draws[..]);
+                draws
+                    .iter_mut()
+                    .zip(exposures.unwrap_or_default())
+                    .for_each(|(draw, &exposure)| *draw = noise::exposed(*draw, exposure));
+                draws[..self.shape.clean_rows].fill(u32::MAX);
+            }
+            let [negative, positive] = cell.flip_rates().map(noise::flip_threshold);
+            for ((label, &clean), &draw) in labels.iter_mut().zip(clean).zip(&draws) {
+                *label = clean != (draw < if clean { positive } else { negative });
+            }
+            let share = || objective::positive_share(labels.iter().copied(), self.problem.row_weights.as_deref());
+            visit(cell.fit(self.design.spec.class_weights.given(share)), &labels);
+        }
+    }
+
+    pub(super) fn given_group(&self, split: &Split, first_trial: usize, members: &[Member]) -> Group {
+        let (mut fits, mut bits) = (Vec::new(), vec![0; self.shape.n]);
+        self.corrupt(&split.labels, split.exposures.as_deref(), first_trial, members, |fit, labels| {
+            bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits |= u32::from(label) << fits.len());
+            fits.push(fit);
+        });
+        let table = split.table.clone().expect("linear fits have a table");
+        Group { data: Data::Given { table, labels: bits }, fits: fits.into(), starts: None }
+    }
+
+    pub(super) fn score_held_out(
+        &self,
+        split: &Split,
+        group: &Group,
+        fits: &[(Outcome, &[f64])],
+        keep_weights: bool,
+    ) -> Vec<Record> {
+        let Data::Given { table, labels } = &group.data else { unreachable!("the data is given") };
+        let (d, tuned) = (self.shape.d, self.design.spec.threshold == Cut::Tuned);
+        let fits: Vec<_> = fits
+            .iter()
+            .zip(&*group.fits)
+            .map(|(&(outcome, weights), fit)| user_terms(table, fit, outcome, weights))
+            .collect();
+        let weights = Mat::from_fn(d, fits.len(), |column, member| fits[member].1[column]);
+        let scores = |rows: &Mat<f64>| {
+            let mut scores = product(rows.as_ref(), weights.as_ref());
+            (0..fits.len()).for_each(|member| {
+                scores.col_as_slice_mut(member).iter_mut().for_each(|score| *score += fits[member].1[d])
+            });
+            scores
+        };
+        let (test, train) = (scores(&split.test), tuned.then(|| scores(&split.train)));
+        let record = |(member, (outcome, weights)): (usize, &(Outcome, Vec<f64>))| {
+            let seen: Vec<_> = labels.iter().map(|bits| (bits >> member) & 1 == 1).collect();
+            let train = train.as_ref().map(|train| train.col_as_slice(member));
+            let mut record = split.record(*outcome, group.fits[member].loss, &seen, train, test.col_as_slice(member));
+            if outcome.status == Status::Converged {
+                let norm = weights[..d].iter().map(|weight| weight * weight).sum::<f64>().sqrt();
+                record.set(Metric::Norm, norm);
+                record.set(Metric::Constant, f64::from(norm == 0.0));
+            }
+            record.weights = keep_weights.then(|| {
+                let mut raw = weights.clone();
+                split.scaling.undo(&mut raw);
+                raw.into()
+            });
+            record
+        };
+        fits.iter().enumerate().map(record).collect()
+    }
+}
+
+impl Split {
+    /// Fits without a minimiser still rank the rows, unless their objective fell for ever or they never settled.
+    pub(super) fn record(
+        &self,
+        outcome: Outcome,
+        loss: Loss,
+        seen: &[bool],
+        train_scores: Option<&[f64]>,
+        scores: &[f64],
+    ) -> Record {
+        let mut record = Record::new(outcome);
+        let flips = seen.iter().zip(&self.labels).filter(|(seen, clean)| seen != clean).count();
+        record.set(Metric::FlipRate, flips as f64 / seen.len() as f64);
+        if matches!(outcome.status, Status::Unbounded | Status::Unfinished) && loss.traits().kind != Kind::Linear {
+            return record;
+        }
+        let threshold = train_scores.map(|scores| ranking::tuned_threshold(scores, seen.iter().copied()));
+        let ranking = Ranking::new(scores, &self.test_labels, threshold);
+        record.set(Metric::Error, ranking.error);
+        record.set(Metric::BalancedError, ranking.balanced_error);
+        record.set(Metric::Auc, ranking.auc);
+        if outcome.status == Status::Converged {
+            let losses = scores
+                .iter()
+                .zip(&self.test_labels)
+                .map(|(&score, &label)| loss.value(if label { score } else { -score }));
+            record.set(Metric::Risk, losses.sum::<f64>() / scores.len() as f64);
+        }
+        record
+    }
+}
+
+/// A solver's result on the user's columns, with the intercept last.
+pub(in crate::study) fn user_terms(table: &Table, fit: &Fit, outcome: Outcome, weights: &[f64]) -> (Outcome, Vec<f64>) {
+    if fit.loss.traits().kind != Kind::Linear {
+        return (outcome, table.user_weights(weights));
+    }
+    let (weights, objective) = objective::unhinged(table.user_moments(weights), fit.l2, outcome.objective);
+    (Outcome { objective, ..outcome }, weights)
+}

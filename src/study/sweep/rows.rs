@@ -1,0 +1,209 @@
+//! From tallies to the rows of a sweep. docs/sweep.md describes each column.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Tallies, population};
+use crate::model::Loss;
+use crate::solver::Status;
+use crate::study::{Estimator, Metric, Shape};
+use crate::theory::Minimum;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub n: usize,
+    pub d: usize,
+    pub rho: f64,
+    pub rho_negative: Option<f64>,
+    pub loss: Loss,
+    pub estimator: Estimator,
+    pub l2: f64,
+    pub trials: u64,
+    pub converged: u64,
+    pub separable: u64,
+    pub quasi_separable: u64,
+    pub unbounded: u64,
+    pub unfinished: u64,
+    /// Some fits did not converge, so risk and norm are conditional on convergence.
+    pub conditional: bool,
+    /// The fits behind error, balanced error and AUC.
+    pub scored: u64,
+    pub flip_rate: Option<f64>,
+    pub risk: Option<f64>,
+    pub risk_se: Option<f64>,
+    pub error: Option<f64>,
+    pub error_se: Option<f64>,
+    pub error_sd: Option<f64>,
+    pub balanced_error: Option<f64>,
+    pub balanced_error_se: Option<f64>,
+    pub auc: Option<f64>,
+    pub auc_se: Option<f64>,
+    pub auc_sd: Option<f64>,
+    /// Trials that converged both here and without noise.
+    pub pairs: u64,
+    pub risk_diff: Option<f64>,
+    pub risk_diff_se: Option<f64>,
+    pub error_diff: Option<f64>,
+    pub error_diff_se: Option<f64>,
+    /// The first loss and estimator, on the same flips.
+    pub versus: Option<String>,
+    pub error_versus: Option<f64>,
+    pub error_versus_se: Option<f64>,
+    pub auc_versus: Option<f64>,
+    pub auc_versus_se: Option<f64>,
+    pub norm: Option<f64>,
+    pub norm_se: Option<f64>,
+    /// The share of converged fits that are constant scorers.
+    pub constant: Option<f64>,
+    pub population_risk: Option<f64>,
+    pub population_norm: Option<f64>,
+    /// The size of each trial's test sample, where synthetic risks are not exact.
+    pub test_points: Option<usize>,
+}
+
+/// One loss and estimator minus another, on the same flips.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pair {
+    pub n: usize,
+    pub d: usize,
+    pub rho: f64,
+    pub rho_negative: Option<f64>,
+    pub l2: f64,
+    pub fit: String,
+    pub versus: String,
+    pub pairs: u64,
+    pub error_diff: Option<f64>,
+    pub error_diff_se: Option<f64>,
+    pub balanced_error_diff: Option<f64>,
+    pub balanced_error_diff_se: Option<f64>,
+    pub auc_diff: Option<f64>,
+    pub auc_diff_se: Option<f64>,
+}
+
+impl Tallies {
+    /// Cells without a trial yet, as a shard may have, are left out.
+    pub fn rows(&self) -> Vec<Row> {
+        let (mut rows, mut population) = (Vec::new(), Vec::new());
+        for (index, shape) in self.design.shapes.iter().enumerate() {
+            let repeats = |last: &Shape| {
+                last.cells == shape.cells
+                    && last.risks().map(std::ptr::from_ref) == shape.risks().map(std::ptr::from_ref)
+            };
+            if index == 0 || !repeats(&self.design.shapes[index - 1]) {
+                population = self.population(shape);
+            }
+            rows.extend(
+                (0..shape.cells.len()).map(|cell| self.row(index, cell, population[cell])).filter(|row| row.trials > 0),
+            );
+        }
+        rows
+    }
+
+    fn population(&self, shape: &Shape) -> Vec<Option<Minimum>> {
+        let synthetic = shape.source.as_ref().zip(shape.risks());
+        shape
+            .cells
+            .par_iter()
+            .map(|cell| {
+                synthetic.and_then(|(source, risks)| population::minimum(&self.design.spec, source, risks, cell))
+            })
+            .collect()
+    }
+
+    fn variant(&self, shape: &Shape, cell: usize) -> String {
+        let cell = &shape.cells[cell];
+        if self.design.spec.estimator == [Estimator::Plain] {
+            cell.loss.to_string()
+        } else {
+            format!("{} {}", cell.estimator, cell.loss)
+        }
+    }
+
+    fn row(&self, shape_index: usize, index: usize, population: Option<Minimum>) -> Row {
+        let (shape, view) = (&self.design.shapes[shape_index], self.cell(shape_index, index));
+        let (cell, mean) = (&shape.cells[index], |metric| view.mean(metric));
+        let [risk, error, balanced, auc, norm] =
+            [Metric::Risk, Metric::Error, Metric::BalancedError, Metric::Auc, Metric::Norm].map(mean);
+        let [risk_diff, error_diff] = [Metric::Risk, Metric::Error].map(|metric| view.difference(metric));
+        let first_pair = Some(shape.pairs.partition_point(|pair| pair[0] < index))
+            .filter(|&at| shape.pairs.get(at).is_some_and(|pair| pair[0] == index));
+        let [error_versus, auc_versus] = [Metric::Error, Metric::Auc]
+            .map(|metric| first_pair.map(|pair| self.pair(shape_index, pair, metric)).unwrap_or_default());
+        Row {
+            n: shape.n,
+            d: shape.d,
+            rho: cell.rho,
+            rho_negative: cell.rho_negative,
+            loss: cell.loss,
+            estimator: cell.estimator,
+            l2: cell.l2,
+            trials: view.trials(),
+            converged: view.count(Status::Converged),
+            separable: view.count(Status::Separable),
+            quasi_separable: view.count(Status::QuasiSeparable),
+            unbounded: view.count(Status::Unbounded),
+            unfinished: view.count(Status::Unfinished),
+            conditional: view.count(Status::Converged) < view.trials(),
+            scored: error.count,
+            flip_rate: mean(Metric::FlipRate).value,
+            risk: risk.value,
+            risk_se: risk.standard_error,
+            error: error.value,
+            error_se: error.standard_error,
+            error_sd: error.deviation,
+            balanced_error: balanced.value,
+            balanced_error_se: balanced.standard_error,
+            auc: auc.value,
+            auc_se: auc.standard_error,
+            auc_sd: auc.deviation,
+            pairs: risk_diff.count,
+            risk_diff: risk_diff.value,
+            risk_diff_se: risk_diff.standard_error,
+            error_diff: error_diff.value,
+            error_diff_se: error_diff.standard_error,
+            versus: first_pair.map(|pair| self.variant(shape, shape.pairs[pair][1])),
+            error_versus: error_versus.value,
+            error_versus_se: error_versus.standard_error,
+            auc_versus: auc_versus.value,
+            auc_versus_se: auc_versus.standard_error,
+            norm: norm.value,
+            norm_se: norm.standard_error,
+            constant: mean(Metric::Constant).value,
+            population_risk: population.map(|minimum| minimum.risk),
+            population_norm: population.and_then(|minimum| minimum.norm),
+            test_points: shape
+                .risks()
+                .filter(|_| !self.design.spec.is_held_out())
+                .and_then(|risks| risks.test_points()),
+        }
+    }
+
+    /// Every pair of losses and estimators.
+    pub fn pairs(&self) -> Vec<Pair> {
+        let mut pairs = Vec::new();
+        for (shape_index, shape) in self.design.shapes.iter().enumerate() {
+            for (index, &[later, earlier]) in shape.pairs.iter().enumerate() {
+                let [error, balanced, auc] = [Metric::Error, Metric::BalancedError, Metric::Auc]
+                    .map(|metric| self.pair(shape_index, index, metric));
+                let cell = &shape.cells[later];
+                pairs.push(Pair {
+                    n: shape.n,
+                    d: shape.d,
+                    rho: cell.rho,
+                    rho_negative: cell.rho_negative,
+                    l2: cell.l2,
+                    fit: self.variant(shape, later),
+                    versus: self.variant(shape, earlier),
+                    pairs: error.count,
+                    error_diff: error.value,
+                    error_diff_se: error.standard_error,
+                    balanced_error_diff: balanced.value,
+                    balanced_error_diff_se: balanced.standard_error,
+                    auc_diff: auc.value,
+                    auc_diff_se: auc.standard_error,
+                });
+            }
+        }
+        pairs
+    }
+}

@@ -1,0 +1,143 @@
+//! Counts and sums over trials. They can be merged in any order, which is what lets runs be cut up and resumed.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::solver::Status;
+use crate::study::stage::METRICS;
+use crate::study::statistics::{Estimate, Mean};
+use crate::study::{Design, Metric, Record, Shape};
+
+/// The metrics whose paired differences are kept. They are the first of `Metric`.
+const PAIRED: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct CellTally {
+    /// By `Status`.
+    counts: [u64; 5],
+    rounds: u64,
+    handed_over: u64,
+    /// By `Metric`.
+    means: [Mean; METRICS],
+    /// From the cell without noise.
+    differences: [Mean; PAIRED],
+}
+
+/// Over some trials of one stage.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    cells: Vec<CellTally>,
+    /// By `Shape::pairs`.
+    pairs: Vec<[Mean; PAIRED]>,
+}
+
+impl Tally {
+    /// `records` are `[trial][cell]`.
+    pub fn of(shape: &Shape, records: &[Record]) -> Self {
+        let mut tally = Self {
+            cells: vec![CellTally::default(); shape.cells.len()],
+            pairs: vec![Default::default(); shape.pairs.len()],
+        };
+        let add_differences = |means: &mut [Mean; PAIRED], a: &Record, b: &Record| {
+            (0..PAIRED).for_each(|metric| means[metric].add(a.metrics[metric] - b.metrics[metric]))
+        };
+        for trial in records.chunks(shape.cells.len()) {
+            for ((cell, record), baseline) in tally.cells.iter_mut().zip(trial).zip(&shape.baselines) {
+                cell.counts[record.outcome.status as usize] += 1;
+                cell.rounds += u64::from(record.outcome.rounds);
+                cell.handed_over += u64::from(record.outcome.handed_over);
+                cell.means.iter_mut().zip(record.metrics).for_each(|(mean, value)| mean.add(value));
+                baseline.iter().for_each(|&baseline| add_differences(&mut cell.differences, record, &trial[baseline]));
+            }
+            tally
+                .pairs
+                .iter_mut()
+                .zip(&shape.pairs)
+                .for_each(|(means, &[a, b])| add_differences(means, &trial[a], &trial[b]));
+        }
+        tally
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.cells.resize(other.cells.len().max(self.cells.len()), CellTally::default());
+        self.pairs.resize(other.pairs.len().max(self.pairs.len()), Default::default());
+        let merge = |means: &mut [Mean], others: &[Mean]| {
+            means.iter_mut().zip(others).for_each(|(mean, other)| mean.merge(other))
+        };
+        for (cell, other) in self.cells.iter_mut().zip(&other.cells) {
+            cell.counts.iter_mut().zip(other.counts).for_each(|(count, other)| *count += other);
+            cell.rounds += other.rounds;
+            cell.handed_over += other.handed_over;
+            merge(&mut cell.means, &other.means);
+            merge(&mut cell.differences, &other.differences);
+        }
+        merge(self.pairs.as_flattened_mut(), other.pairs.as_flattened());
+    }
+
+    /// Whether it has the cells of `shape`, and this many trials in each.
+    pub fn covers(&self, shape: &Shape, trials: usize) -> bool {
+        (self.cells.len(), self.pairs.len()) == (shape.cells.len(), shape.pairs.len())
+            && self.cells.iter().all(|cell| cell.counts.iter().sum::<u64>() == trials as u64)
+    }
+}
+
+/// A run's results so far.
+pub struct Tallies {
+    pub design: Arc<Design>,
+    stages: Vec<Tally>,
+}
+
+/// One cell, over all its splits.
+pub struct CellView<'a> {
+    splits: Vec<&'a CellTally>,
+}
+
+impl Tallies {
+    pub fn new(design: &Arc<Design>) -> Self {
+        Self { design: design.clone(), stages: vec![Tally::default(); design.stages()] }
+    }
+
+    pub fn add(&mut self, stage: usize, tally: &Tally) {
+        self.stages[stage].merge(tally);
+    }
+
+    /// Fits, rounds, and fits that Newton's method finished in float64.
+    pub fn effort(&self) -> [u64; 3] {
+        let cells = self.stages.iter().flat_map(|tally| &tally.cells);
+        cells.fold([0; 3], |[fits, rounds, handed], cell| {
+            [fits + cell.counts.iter().sum::<u64>(), rounds + cell.rounds, handed + cell.handed_over]
+        })
+    }
+
+    fn of_shape(&self, shape: usize) -> impl Iterator<Item = &Tally> {
+        self.stages.chunks(self.design.splits()).skip(shape).take(1).flatten().filter(|tally| !tally.cells.is_empty())
+    }
+
+    pub fn cell(&self, shape: usize, cell: usize) -> CellView<'_> {
+        CellView { splits: self.of_shape(shape).map(|tally| &tally.cells[cell]).collect() }
+    }
+
+    /// The paired difference of one of `Shape::pairs`.
+    pub fn pair(&self, shape: usize, pair: usize, metric: Metric) -> Estimate {
+        Estimate::over(self.of_shape(shape).map(|tally| &tally.pairs[pair][metric as usize]))
+    }
+}
+
+impl CellView<'_> {
+    pub fn count(&self, status: Status) -> u64 {
+        self.splits.iter().map(|cell| cell.counts[status as usize]).sum()
+    }
+
+    pub fn trials(&self) -> u64 {
+        self.splits.iter().flat_map(|cell| cell.counts).sum()
+    }
+
+    pub fn mean(&self, metric: Metric) -> Estimate {
+        Estimate::over(self.splits.iter().map(|cell| &cell.means[metric as usize]))
+    }
+
+    pub fn difference(&self, metric: Metric) -> Estimate {
+        Estimate::over(self.splits.iter().map(|cell| &cell.differences[metric as usize]))
+    }
+}

@@ -1,0 +1,48 @@
+//! Where the corrupted minimiser begins to exist, and how tight Lee and Barber's bounds are.
+//!
+//! It is a sweep in which every verdict is proved, summarised in other terms. docs/threshold.md describes each column.
+
+mod crossing;
+mod rows;
+
+pub use rows::{Boundary, Laws, Row};
+
+use super::{Shape, Spec, axis};
+use crate::theory::phase;
+
+const GRID_POINTS: usize = 24;
+
+/// d log n / n.
+pub fn theorem_rate(n: usize, d: usize) -> f64 {
+    d as f64 * (n as f64).ln() / n as f64
+}
+
+/// The Candes-Sur boundary of a shape's source.
+pub fn phase_boundary<'a>(spec: &Spec, shape: &'a Shape) -> phase::Boundary<'a> {
+    phase::Boundary {
+        points: shape.risks().expect("threshold studies are synthetic").points(),
+        labels: spec.labels,
+        intercept: spec.intercept,
+    }
+}
+
+fn ratio(spec: &Spec, shape: &Shape) -> f64 {
+    (shape.d + usize::from(spec.intercept)) as f64 / shape.n as f64
+}
+
+/// Rates from below the predicted boundary up to d log n / n or 1/2.
+pub(super) fn grid(spec: &Spec, shape: &Shape) -> Vec<f64> {
+    let (n, ratio) = (shape.n as f64, ratio(spec, shape));
+    let predicted = phase_boundary(spec, shape).rate(ratio);
+    let top = theorem_rate(shape.n, shape.d).max(5.0 / n).min(0.5);
+    // Below a tenth of a flip per trial nothing changes any more, however low the prediction is.
+    let low = if ratio >= 0.5 { 0.05 } else { (predicted.unwrap_or(0.0) / 8.0).max(0.1 / n) }.min(top / 4.0);
+    let below = predicted.map_or((ratio < 0.5).then_some(0.0), |rho| (rho / 2.0 < low).then_some(rho / 2.0));
+    let rates = below
+        .into_iter()
+        .chain(axis::log_range(low, top, GRID_POINTS).expect("the ends are in order").take(GRID_POINTS - 1));
+    let three_digits = |rho: f64| format!("{rho:.2e}").parse().expect("a formatted number parses");
+    let mut rates: Vec<_> = rates.map(three_digits).chain([top]).collect();
+    rates.dedup();
+    rates
+}

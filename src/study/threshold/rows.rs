@@ -1,0 +1,189 @@
+//! From tallies to the rows of a threshold study. What belongs to a shape or to the whole study repeats in each row.
+
+use serde::{Deserialize, Serialize};
+
+use super::crossing::crossing;
+use super::{phase_boundary, ratio, theorem_rate};
+use crate::solver::Status;
+use crate::study::Metric;
+use crate::study::statistics::{slope, wilson};
+use crate::study::sweep::Tallies;
+
+/// Means over existing minimisers say little where many trials have none.
+const LEAST_SHARE_CONVERGED: f64 = 0.99;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub n: usize,
+    pub d: usize,
+    pub rho: f64,
+    pub trials: u64,
+    pub exists: u64,
+    pub separable: u64,
+    pub undecided: u64,
+    pub p_exists: f64,
+    pub p_low: f64,
+    pub p_high: f64,
+    /// rho n / (d log n).
+    pub scaled_rho: Option<f64>,
+    /// Some trials have no minimiser, so the means below are conditional on there being one.
+    pub conditional: bool,
+    pub excess_risk: Option<f64>,
+    pub excess_risk_se: Option<f64>,
+    pub theorem_ratio: Option<f64>,
+    pub norm: Option<f64>,
+    pub norm_ratio: Option<f64>,
+    pub norm_ratio_max: Option<f64>,
+    pub population_norm_ratio: Option<f64>,
+    pub population_excess_ratio: Option<f64>,
+    pub gap_ratio: Option<f64>,
+    pub gap_ratio_max: Option<f64>,
+    pub regulariser_ratio: Option<f64>,
+    #[serde(flatten)]
+    pub boundary: Boundary,
+    #[serde(flatten)]
+    pub laws: Laws,
+}
+
+/// Of one (n, d).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Boundary {
+    pub rho50: Option<f64>,
+    pub rho50_low: Option<f64>,
+    pub rho50_high: Option<f64>,
+    pub rho99: Option<f64>,
+    pub rho99_low: Option<f64>,
+    pub rho99_high: Option<f64>,
+    /// The same rates over d log n / n.
+    pub c50: Option<f64>,
+    pub c99: Option<f64>,
+    /// Candes and Sur's, if it is between 0 and 1/2.
+    pub predicted_rho: Option<f64>,
+    /// Says which way it is if not.
+    pub prediction: String,
+    pub best_rho: Option<f64>,
+    pub best_excess_risk: Option<f64>,
+    /// The best rate is the lowest or highest that qualifies, so the true best may lie beyond it.
+    pub best_at_edge: Option<bool>,
+}
+
+/// Slopes against log(d log n / n), over all shapes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Laws {
+    pub best_rho_exponent: Option<f64>,
+    pub best_rho_exponent_se: Option<f64>,
+    pub best_excess_exponent: Option<f64>,
+    pub best_excess_exponent_se: Option<f64>,
+}
+
+impl Tallies {
+    pub fn threshold_rows(&self) -> Vec<Row> {
+        let mut shapes: Vec<_> =
+            (0..self.design.shapes.len()).map(|shape| self.shape_rows(shape)).filter(|rows| !rows.is_empty()).collect();
+        let exponent = |of: fn(&Boundary) -> Option<f64>| {
+            let points = shapes
+                .iter()
+                .filter_map(|rows| Some((theorem_rate(rows[0].n, rows[0].d).ln(), of(&rows[0].boundary)?.ln())));
+            slope(&points.filter(|(x, y)| x.is_finite() && y.is_finite()).collect::<Vec<_>>()).unzip()
+        };
+        let (rho, excess) = (exponent(|boundary| boundary.best_rho), exponent(|boundary| boundary.best_excess_risk));
+        let laws = Laws {
+            best_rho_exponent: rho.0,
+            best_rho_exponent_se: rho.1.flatten(),
+            best_excess_exponent: excess.0,
+            best_excess_exponent_se: excess.1.flatten(),
+        };
+        shapes.iter_mut().flatten().for_each(|row| row.laws = laws.clone());
+        shapes.concat()
+    }
+
+    fn shape_rows(&self, index: usize) -> Vec<Row> {
+        let (spec, shape) = (&self.design.spec, &self.design.shapes[index]);
+        let mut rows: Vec<_> =
+            (0..shape.cells.len()).map(|cell| self.threshold_row(index, cell)).filter(|row| row.trials > 0).collect();
+        let rates: Vec<_> = rows.iter().map(|row| row.rho).collect();
+        let at = |level, curve: fn(&Row) -> f64| crossing(&rates, rows.iter().map(curve), level);
+        let [[rho50, rho50_low, rho50_high], [rho99, rho99_low, rho99_high]] = [0.5, 0.99]
+            .map(|level| [at(level, |row| row.p_exists), at(level, |row| row.p_high), at(level, |row| row.p_low)]);
+        let scaled = |rho: Option<f64>| over(rho, theorem_rate(shape.n, shape.d));
+
+        let predicted_rho = phase_boundary(spec, shape).rate(ratio(spec, shape));
+        let prediction = match predicted_rho {
+            Some(_) => "between 0 and 1/2",
+            None if ratio(spec, shape) >= 0.5 => "separable at every rate",
+            None => "exists at every rate",
+        };
+        let qualified: Vec<_> = rows
+            .iter()
+            .filter(|row| row.p_exists >= LEAST_SHARE_CONVERGED)
+            .filter_map(|row| Some((row.rho, row.excess_risk?)))
+            .collect();
+        let best = (0..qualified.len()).min_by(|&a, &b| qualified[a].1.total_cmp(&qualified[b].1));
+        let boundary = Boundary {
+            rho50,
+            rho50_low,
+            rho50_high,
+            rho99,
+            rho99_low,
+            rho99_high,
+            c50: scaled(rho50),
+            c99: scaled(rho99),
+            predicted_rho,
+            prediction: prediction.into(),
+            best_rho: best.map(|best| qualified[best].0),
+            best_excess_risk: best.map(|best| qualified[best].1),
+            best_at_edge: best.map(|best| best == 0 || best + 1 == qualified.len()),
+        };
+        rows.iter_mut().for_each(|row| row.boundary = boundary.clone());
+        rows
+    }
+
+    fn threshold_row(&self, shape_index: usize, index: usize) -> Row {
+        let (shape, view) = (&self.design.shapes[shape_index], self.cell(shape_index, index));
+        let (rho, rate) = (shape.cells[index].rho, theorem_rate(shape.n, shape.d));
+        let minimum = |rho| {
+            shape
+                .risks()
+                .and_then(|risks| risks.logistic_minimum(rho, 0.0, self.design.spec.intercept))
+                .expect("the features are Gaussian")
+        };
+        let (least_risk, population) = (minimum(0.0).risk, minimum(rho));
+        let (trials, exists, undecided) =
+            (view.trials(), view.count(Status::Converged), view.count(Status::Unfinished));
+        let [risk, norm, gap] = [Metric::Risk, Metric::Norm, Metric::RiskGap].map(|metric| view.mean(metric));
+        let (excess_risk, [p_low, p_high]) = (risk.value.map(|risk| risk - least_risk), wilson(exists, trials));
+        let (root, estimation) = (rho.sqrt(), (rate / rho).sqrt());
+        Row {
+            n: shape.n,
+            d: shape.d,
+            rho,
+            trials,
+            exists,
+            separable: trials - exists - undecided,
+            undecided,
+            p_exists: exists as f64 / trials as f64,
+            p_low,
+            p_high,
+            scaled_rho: over(Some(rho), rate),
+            conditional: exists < trials,
+            excess_risk,
+            excess_risk_se: risk.standard_error,
+            theorem_ratio: over(excess_risk, root + estimation),
+            norm: norm.value,
+            norm_ratio: over(norm.value, 1.0 / root),
+            norm_ratio_max: over(norm.largest_size, 1.0 / root),
+            population_norm_ratio: over(population.norm, 1.0 / root),
+            population_excess_ratio: over(Some(population.risk - least_risk), root),
+            gap_ratio: over(gap.value, estimation),
+            gap_ratio_max: over(gap.largest_size, estimation),
+            regulariser_ratio: view.mean(Metric::RegulariserRatio).value,
+            boundary: Boundary::default(),
+            laws: Laws::default(),
+        }
+    }
+}
+
+/// At rho = 0, or n = 1, a bound's rate is zero or infinite and the ratio means nothing.
+fn over(value: Option<f64>, rate: f64) -> Option<f64> {
+    value.filter(|_| rate > 0.0 && rate.is_finite()).map(|value| value / rate)
+}

@@ -1,0 +1,45 @@
+//! Compares a backend's kernel sums with the reference's, on a split's own rows and labels.
+
+use std::ops::Range;
+
+use super::{Check, Findings, Place};
+use crate::Result;
+use crate::study::{BackendChoice, Engine, Hardware, Stage, kernel};
+
+const TOLERANCE: f64 = 1e-4;
+
+pub fn compare(stage: &Stage, engine: &Engine, trials: Range<usize>) -> Result<Findings> {
+    let reference = Engine::open(
+        &Hardware { backend: BackendChoice::Reference, interrupt: engine.interrupt.clone(), ..Hardware::default() },
+        &[],
+        0.0,
+    )?;
+    let (split, mut findings) = (stage.split.as_ref().expect("kernel scorers are held out"), Findings::default());
+    for (first_trial, members) in stage.all_members(trials) {
+        let (coefficients, _) = stage.kernel_coefficients(split, first_trial, &members);
+        let sizes = faer::Mat::from_fn(coefficients.nrows(), coefficients.ncols(), |row, column| {
+            coefficients[(row, column)].abs()
+        });
+        let sums = |engine, coefficients: &faer::Mat<f64>| {
+            kernel::sums(
+                engine,
+                split.train.as_ref(),
+                coefficients.as_ref(),
+                split.test.as_ref(),
+                stage.bandwidth(split),
+            )
+        };
+        let (found, expected, scales) =
+            (sums(engine, &coefficients)?, sums(&reference, &coefficients)?, sums(&reference, &sizes)?);
+        for (index, member) in members.iter().enumerate() {
+            let errors = (0..found.nrows()).map(|row| {
+                (found[(row, index)] - expected[(row, index)]) / scales[(row, index)].max(f64::MIN_POSITIVE)
+            });
+            findings.fits += 1;
+            findings.note(Check::KernelScores, super::compare::largest(errors), TOLERANCE, || {
+                Place::new(stage, first_trial, member)
+            });
+        }
+    }
+    Ok(findings)
+}
