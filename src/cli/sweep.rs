@@ -7,10 +7,10 @@ use super::options::{Frames, HardwareOptions, Loaded, SweepOptions, TrialOptions
 use super::output::{OutputOptions, warn};
 use super::tables;
 use crate::error::require;
-use crate::io::{self, Results, Run, Storage};
+use crate::io::{self, Ledger, Results, Storage};
 use crate::study::sweep::Keep;
-use crate::study::{Design, Shard, Stage};
-use crate::{BackendChoice, Result, Spec};
+use crate::study::{Data, Design, Shard, Stage};
+use crate::{BackendChoice, Result, Spec, Sweep};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,24 +49,33 @@ pub struct RunOptions {
 }
 
 impl Arguments {
-    /// The run, and notes on its input.
-    pub fn open(&self, frames: Frames) -> Result<(Run, Vec<String>)> {
-        self.run.open(self.spec.load(Spec::default().trials, frames)?)
+    pub fn load(&self, frames: Frames) -> Result<Loaded> {
+        self.spec.load(Spec::default().trials, frames)
     }
 }
 
 impl ThresholdArguments {
-    pub fn open(&self) -> Result<(Run, Vec<String>)> {
-        self.run.open(Loaded {
-            design: Design::new(&self.spec.over(Spec::threshold()))?,
-            data: None,
-            notes: Vec::new(),
-        })
+    pub fn load(&self) -> Result<Loaded> {
+        Ok(Loaded { design: Design::new(&self.spec.over(Spec::threshold()))?, data: None, notes: Vec::new() })
     }
 }
 
 impl RunOptions {
-    fn open(&self, Loaded { design, data, mut notes }: Loaded) -> Result<(Run, Vec<String>)> {
+    pub fn storage(&self) -> Storage {
+        Storage { out: self.out.clone(), keep: self.keep, shard: self.shard }
+    }
+
+    pub fn open_sweep(&self, design: Design, data: Option<Data>) -> Result<Sweep> {
+        let mut hardware = self.hardware.or_backend(BackendChoice::Auto);
+        if hardware.backend == BackendChoice::Auto {
+            hardware.backend = self.storage().recorded_backend().unwrap_or(BackendChoice::Auto);
+        }
+        Sweep::open(design, data, &hardware)
+    }
+
+    pub fn open(&self, design: Design, data: Option<Data>) -> Result<(Sweep, Ledger)> {
+        let sweep = self.open_sweep(design, data)?;
+        let design = &sweep.design;
         if let Some(path) = &self.export {
             require(
                 design.spec.trials == 1 && design.shapes.len() == 1,
@@ -75,44 +84,37 @@ impl RunOptions {
                 "it needs --trials 1, and one --n and --d",
             )?;
             io::check_writable("export", path, || false)?;
-        }
-        let storage = Storage { out: self.out.clone(), keep: self.keep, shard: self.shard };
-        let run = Run::open(design, data, &self.hardware.or_backend(BackendChoice::Auto), storage)?;
-        if let Some(path) = &self.export {
-            let (sweep, trial) = (&run.sweep, run.sweep.design.spec.first_trial);
-            let stage = Stage::new(&sweep.design, sweep.data.as_ref(), trial % sweep.design.splits(), &sweep.engine);
-            let (names, columns) = stage.export(sweep.data.as_ref(), trial / sweep.design.splits())?;
+            let (trial, data) = (design.spec.first_trial, sweep.data.as_ref());
+            let (names, columns) = Stage::new(design, data, trial % design.splits(), &sweep.engine)
+                .export(data, trial / design.splits())?;
             io::write_whole(path, io::columns_to_csv(&names, &columns))?;
         }
-        notes.extend(
-            run.damaged()
-                .iter()
-                .map(|name| format!("part {name} of the folder is damaged, so its trials are run again")),
-        );
-        Ok((run, notes))
+        let ledger = Ledger::open(design, sweep.engine.backend(), sweep.engine.describe(), self.storage())?;
+        Ok((sweep, ledger))
     }
 
-    fn complete(&self, open: impl FnOnce() -> Result<(Run, Vec<String>)>) -> Result<bool> {
+    fn complete(&self, load: impl FnOnce() -> Result<Loaded>) -> Result<bool> {
         let started = Instant::now();
         self.hardware.limit_threads();
-        let (mut run, notes) = open()?;
-        warn(notes);
-        let (start_up, before) = (started.elapsed().as_secs_f64(), run.tallies.effort());
-        run.complete(&mut self.output.progress())?;
-        let results = Results::new(&run.tallies);
+        let Loaded { design, data, notes } = load()?;
+        let (sweep, mut ledger) = self.open(design, data)?;
+        warn(notes.into_iter().chain(ledger.notes()));
+        let (start_up, before) = (started.elapsed().as_secs_f64(), ledger.tallies.effort());
+        ledger.complete(&sweep, &mut self.output.progress())?;
+        let results = Results::new(&ledger.tallies);
         let seconds = started.elapsed().as_secs_f64() - start_up;
 
         // Each is tried even if the other fails, so that the results land somewhere.
         let printed = show(&self.output, &results);
-        run.write(&results).and(printed)?;
-        let [fits, rounds, handed_over] = std::array::from_fn(|index| run.tallies.effort()[index] - before[index]);
+        ledger.write(&results).and(printed)?;
+        let [fits, rounds, handed_over] = std::array::from_fn(|index| ledger.tallies.effort()[index] - before[index]);
         if before[0] > 0 {
             self.output.inform(format_args!("{} fits were in the folder already", before[0]));
         }
         if fits > 0 {
             self.output.inform(format_args!(
                 "{fits} fits on {} in {seconds:.3} s ({:.0} fits/s) after {start_up:.3} s of start-up; {:.1} rounds per fit, {handed_over} finished in float64",
-                run.sweep.engine.describe(),
+                sweep.engine.describe(),
                 fits as f64 / seconds,
                 rounds as f64 / fits as f64,
             ));
@@ -122,11 +124,11 @@ impl RunOptions {
 }
 
 pub fn run(arguments: Arguments) -> Result<bool> {
-    arguments.run.complete(|| arguments.open(Frames::default()))
+    arguments.run.complete(|| arguments.load(Frames::default()))
 }
 
 pub fn run_threshold(arguments: ThresholdArguments) -> Result<bool> {
-    arguments.run.complete(|| arguments.open())
+    arguments.run.complete(|| arguments.load())
 }
 
 pub(super) fn show(output: &OutputOptions, results: &Results) -> Result<()> {

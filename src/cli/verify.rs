@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::options::{Frames, HardwareOptions, SweepOptions, quote};
 use super::output::{self, OutputOptions, warn};
-use crate::io::plot::short;
+use crate::io::plot::{self, short};
 use crate::model::Loss;
 use crate::study::Estimator;
 use crate::study::verify::{Check, Finding, Verification};
@@ -46,6 +46,8 @@ pub struct Verdict {
     /// The verdict in words, with the command that replays the worst fit.
     pub conclusion: String,
     pub notes: Vec<String>,
+    /// File names and their SVG.
+    pub figures: Vec<(String, String)>,
 }
 
 impl Arguments {
@@ -89,13 +91,19 @@ impl Arguments {
                 .gravest()
                 .map(|(check, finding)| format!("To replay the worst fit ({check}):\n  {}\n", replay(finding))),
         );
-        Ok(Verdict { rows: findings.worst.iter().map(row).collect(), agrees: findings.agree(), conclusion, notes })
+        Ok(Verdict {
+            rows: findings.worst.iter().map(row).collect(),
+            agrees: findings.agree(),
+            conclusion,
+            notes,
+            figures: plot::verify(&findings),
+        })
     }
 }
 
 pub fn run(arguments: Arguments) -> Result<bool> {
     arguments.hardware.limit_threads();
-    let Verdict { rows, agrees, conclusion, notes } =
+    let Verdict { rows, agrees, conclusion, notes, .. } =
         arguments.verify(Frames::default(), &mut arguments.output.progress())?;
     warn(notes);
     arguments.output.rows(&rows, || format!("{}\n{conclusion}", table(&rows))).map(|()| agrees)

@@ -2,12 +2,12 @@
 
 pub mod data;
 mod files;
+mod ledger;
 mod model_file;
 pub mod plot;
 mod records;
-mod run;
 
 pub use files::{check_writable, write_whole};
+pub use ledger::{Ledger, Results, Storage, merge, redraw};
 pub use model_file::Model;
 pub use records::{columns_to_csv, to_csv, to_json, to_latex, to_markdown};
-pub use run::{Results, Run, Storage, merge, redraw};

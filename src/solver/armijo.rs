@@ -43,7 +43,12 @@ impl Search {
         }
         if self.accepts(step, report) {
             self.rebase(report);
-            let step = if method == Method::Gd { step * GROWTH } else { 1.0 };
+            // Where the slope has not eased, the move teaches L-BFGS nothing, and it would creep on at the same pace.
+            let step = match method {
+                Method::Gd => step * GROWTH,
+                Method::Lbfgs if report.slope <= report.base_slope => 2.0 * step,
+                Method::Lbfgs => 1.0,
+            };
             return Some(order(Verdict::Accept, last.moves + 1, step));
         }
         let secant = report.base_slope / (report.base_slope - report.slope);

@@ -115,13 +115,15 @@ impl Course {
         Order { verdict, amount: knob as f32, ..last }
     }
 
-    /// The exact objective is within about the gap plus a tenth of the slack of its minimum.
+    /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
+    /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
     /// The corner is narrowed once the gap, which only that can close, is the larger part.
     fn narrow(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
         let allowed = rules.problem.settings.corner_tolerance() * report.objective.abs();
         let slack = report.gradient_norm * report.weight_norm.max(1.0) / rules.problem.least_variance().sqrt();
         let costless = fit.l2 == 0.0 && !fit.weighting.is_two_sided() && report.least_margin >= 1.0;
-        if costless || report.gap + 0.1 * slack <= allowed {
+        let alignment = (1.5 / (rules.problem.width as f64).sqrt()).max(0.1);
+        if costless || report.gap + alignment * slack <= allowed {
             self.stage = Stage::Measuring;
             return Some(self.turn(last, Verdict::Stay, 0.0));
         }

@@ -48,9 +48,15 @@ impl Plan {
         } else {
             worth_a_piece.min(range.len() / unit / (8 * self.workers))
         };
-        let (size, first) = (units.max(1) * unit, range.start / unit * unit);
-        (first..range.end).step_by(size).map(move |start| start.max(range.start)..range.end.min(start + size))
+        cut_at_multiples(range, unit, units.max(1) * unit)
     }
+}
+
+/// Pieces of `size`, which is a multiple of `unit`, that meet at multiples of `unit`.
+pub fn cut_at_multiples(range: Range<usize>, unit: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Send {
+    (range.start / unit * unit..range.end)
+        .step_by(size)
+        .map(move |start| start.max(range.start)..range.end.min(start + size))
 }
 
 impl Engine {

@@ -23,6 +23,11 @@ const SECTORS: usize = 32;
 /// H changes by less than the angle does, so a sector this narrow always passes.
 const NARROWEST_SECTOR: f64 = 5e-5;
 
+/// Losses that grow fast give the tails much weight.
+fn knot_tolerance(t: f64) -> f64 {
+    KNOT_TOLERANCE / (1.0 + t.powi(4) / 8.0)
+}
+
 pub struct HalfPlanes {
     pub plane: Plane,
     edges: [OnceLock<BrokenLine>; SECTORS + 1],
@@ -100,13 +105,13 @@ impl HalfPlanes {
         let sample = |panel: Panel| {
             let (width, before) = (panel.end - panel.start, below[below.len() - 1].1);
             let variation = (panel.values[1] - panel.values[0]).abs() + (panel.values[2] - panel.values[1]).abs();
-            let count = (4.0 * width * variation / KNOT_TOLERANCE).sqrt().ceil().max(1.0);
+            let count = (4.0 * width * variation / knot_tolerance(panel.start)).sqrt().ceil().max(1.0);
             let shares = (1..=count as usize).map(|step| step as f64 / count);
             below.extend(shares.map(|share| (panel.start + share * width, before + panel.integral_to(share))));
         };
         quadrature::integrate(density, &self.plane.breaks(heading, spacing), QUADRATURE_TOLERANCE, sample);
         let total = below[below.len() - 1].1;
         let points: Vec<_> = below.iter().map(|&(t, below)| (t, total - 2.0 * below)).collect();
-        BrokenLine::through(&points, KNOT_TOLERANCE)
+        BrokenLine::through(&points, knot_tolerance)
     }
 }

@@ -34,7 +34,7 @@ pub struct BrokenLine {
 
 impl BrokenLine {
     /// Keeps as few of `points`, which are sorted, as stay within `tolerance` of them all.
-    pub fn through(points: &[(f64, f64)], tolerance: f64) -> Self {
+    pub fn through(points: &[(f64, f64)], tolerance: impl Fn(f64) -> f64) -> Self {
         let mut kept = vec![points[0]];
         let mut slopes = (f64::NEG_INFINITY, f64::INFINITY);
         let mut previous = points[0];
@@ -49,10 +49,11 @@ impl BrokenLine {
                 slopes = (f64::NEG_INFINITY, f64::INFINITY);
             }
             let anchor = kept[kept.len() - 1];
-            slopes = (slopes.0.max(slope_from(anchor, -tolerance)), slopes.1.min(slope_from(anchor, tolerance)));
+            slopes = (slopes.0.max(slope_from(anchor, -tolerance(t))), slopes.1.min(slope_from(anchor, tolerance(t))));
             previous = (t, value);
         }
         kept.push(previous);
+        keep_area(&mut kept, points);
 
         let slopes: Vec<_> = kept.windows(2).map(|ends| (ends[1].1 - ends[0].1) / (ends[1].0 - ends[0].0)).collect();
         let mut bends: Vec<_> =
@@ -108,13 +109,23 @@ impl BrokenLine {
     }
 }
 
+/// Chords all lie on one side of a curve, which would bias its integrals. Each knot takes up the area beside it.
+fn keep_area(knots: &mut [(f64, f64)], points: &[(f64, f64)]) {
+    let area = |points: &[(f64, f64)]| points.windows(2).map(|pair| (pair[1].0 - pair[0].0) * pair[0].1.midpoint(pair[1].1)).sum::<f64>();
+    let place = |t: f64| points.partition_point(|point| point.0 < t);
+    let missed: Vec<_> = knots.windows(2).map(|ends| area(&points[place(ends[0].0)..=place(ends[1].0)]) - area(ends)).collect();
+    for index in 1..knots.len() - 1 {
+        knots[index].1 += (missed[index - 1] + missed[index]) / (knots[index + 1].0 - knots[index - 1].0);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_steep_ramp_smooths_to_the_normal_distribution_function() {
-        let step = BrokenLine::through(&[(-8.0, 0.0), (-1e-4, 0.0), (1e-4, 1.0), (8.0, 1.0)], 1e-9);
+        let step = BrokenLine::through(&[(-8.0, 0.0), (-1e-4, 0.0), (1e-4, 1.0), (8.0, 1.0)], |_| 1e-9);
         for spread in [0.1, 1.0, 1e3, 1e7] {
             for z in (-600..=600).map(|hundredths| f64::from(hundredths) / 100.0) {
                 approx::assert_abs_diff_eq!(step.smoothed(z * spread, spread), normal::tail(-z), epsilon = 2e-5);

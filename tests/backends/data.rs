@@ -1,25 +1,28 @@
 //! The drawn data: its distribution, and what a seed means.
 
 use flipfit::model::Labels;
-use flipfit::{BackendChoice, Spec};
+use flipfit::study::{FeatureKind, Noise};
+use flipfit::{BackendChoice, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
-use crate::{Test, open, tests};
+use crate::{Test, for_each_lot, hardware, tests};
 
-pub const ALL: &[Test] =
-    tests![a_seed_means_what_the_docs_say, labels_follow_the_model, independent_rates_have_their_own_data];
+pub const ALL: &[Test] = tests![
+    a_seed_means_what_the_docs_say,
+    labels_follow_the_model,
+    independent_rates_have_their_own_data,
+    each_noise_flips_at_its_rates
+];
 
 /// The features and labels of each group.
 fn draw(backend: BackendChoice, spec: &Spec) -> Vec<(Vec<f32>, Vec<u32>)> {
-    let (design, engine) = open(backend, spec);
-    let problem = &design.problems[0];
-    let mut workspace = engine.workspaces(problem, 1).unwrap().remove(0);
-    let draw = |group| {
-        workspace.load(&[group]).unwrap();
-        (workspace.features(0).unwrap(), workspace.labels(0..1).unwrap())
-    };
-    design.groups(problem, design.trials()).into_iter().map(draw).collect()
+    let mut drawn = Vec::new();
+    for_each_lot(backend, spec, |backend, _, lot| {
+        backend.load(std::slice::from_ref(&lot.group)).unwrap();
+        drawn.push((backend.features(0).unwrap(), backend.labels(0..1).unwrap()));
+    });
+    drawn
 }
 
 fn a_seed_means_what_the_docs_say(backend: BackendChoice) {
@@ -77,4 +80,30 @@ fn independent_rates_have_their_own_data(backend: BackendChoice) {
     let both = draw(backend, &spec);
     assert_ne!(both[0].0, both[1].0);
     assert_eq!(draw(backend, &Spec { rho: vec![0.1], ..spec })[0], both[1], "a rate's data ignores the other rates");
+}
+
+fn each_noise_flips_at_its_rates(backend: BackendChoice) {
+    let base = Spec {
+        n: vec![4000],
+        d: vec![2],
+        signal: "x1-0.5".into(),
+        labels: Labels::Sign,
+        rho: vec![0.3],
+        trials: 20,
+        ..Spec::default()
+    };
+    // P(Z > 0.5), and the mean of exp(-s^2 / (2 v)) for s ~ N(-0.5, 1) and v = 1.25 / 4.
+    let (positives, exposure) = (0.308_537_54, (0.3125f64 / 1.3125).sqrt() * (-0.125f64 / 1.3125).exp());
+    let by_class = Spec { noise: Noise::Class, rho_negative: vec![0.1], ..base.clone() };
+    let cases = [
+        (by_class.clone(), 0.3 * positives + 0.1 * (1.0 - positives)),
+        (Spec { features: FeatureKind::Uniform, signal: "x1-0.75".into(), ..by_class }, 0.3 * 0.25 + 0.1 * 0.75),
+        (Spec { noise: Noise::Boundary, ..base.clone() }, 0.3 * exposure),
+        (Spec { clean_fraction: 0.25, ..base }, 0.3 * 0.75),
+    ];
+    for ((spec, rate), test_size) in cases.iter().flat_map(|case| [(case, None), (case, Some(10))]) {
+        let rows =
+            Sweep::new(&Spec { test_size, ..spec.clone() }, &hardware(backend)).unwrap().run(&mut drop).unwrap().rows();
+        approx::assert_abs_diff_eq!(rows[0].flip_rate.unwrap(), rate, epsilon = 0.006);
+    }
 }

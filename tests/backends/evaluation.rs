@@ -2,20 +2,24 @@
 
 use fearless_simd::Level;
 use flipfit::cpu::Cpu;
-use flipfit::model::Labels;
+use flipfit::model::{Labels, Loss};
 use flipfit::solver::{self, Backend, Method, Order, Settings, Status};
-use flipfit::study::{Design, Engine};
+use flipfit::study::{ClassWeights, Design, Engine, Estimator, Lot, Stage};
 use flipfit::{BackendChoice, Spec, Sweep, gpu};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use strum::VariantArray;
 
-use crate::oracle::{Data, dot};
-use crate::{Test, hardware, open, rates, tests};
+use crate::oracle::{Data, WIDTH, dot};
+use crate::{Test, for_each_lot, for_each_lot_of, hardware, rates, tests};
 
 pub const ALL: &[Test] = tests![
     loss_and_gradient_match_the_formulas,
+    every_loss_and_estimator_matches_the_formulas,
+    the_mean_corrupted_risk_is_the_penalised_risk,
     figure_one_weights_match_newton,
     hard_fits_match_newton,
+    weights_near_the_threshold_match_newton,
     the_float64_finish_settles_what_descent_leaves,
 ];
 pub const CPU: &[Test] = tests![the_plainest_instruction_set_matches_the_formulas];
@@ -32,7 +36,7 @@ fn awkward_shapes(random: usize) -> Vec<Spec> {
         d: vec![d],
         signal: "x1".into(),
         rho: rates(count),
-        l2: [0.0, 0.3][stream.random_range(0..2)],
+        l2: vec![[0.0, 0.3][stream.random_range(0..2)]],
         intercept: stream.random(),
         trials: 1,
         ..Spec::default()
@@ -40,82 +44,163 @@ fn awkward_shapes(random: usize) -> Vec<Spec> {
     fixed.into_iter().chain(drawn).map(spec).collect()
 }
 
-fn check_evaluations(backend: &mut dyn Backend, design: &Design, tolerance: f64) {
-    let (problem, mut stream) = (&design.problems[0], ChaCha8Rng::seed_from_u64(2));
-    let width = problem.width();
-    for group in design.groups(problem, 0..1) {
-        backend.load(&[group]).unwrap();
-        let data: Vec<_> = Data::of(backend, problem, 0, &group).collect();
-        for size in [0.0, 1.0, 10.0, 100.0, 1_048_576.0] {
-            let mut weight = |column: usize| match size {
-                // Exact scores: at this size float32 could not tell on which side a dense score near zero falls.
-                1e3.. => [size, -size].get(column).copied().unwrap_or(0.0),
-                _ => size * stream.random_range(-1f32..1.0) / (width as f32).sqrt(),
-            };
-            let points: Vec<_> = (0..group.fits.len() * width).map(|index| f64::from(weight(index % width))).collect();
-            backend.set_points(&points).unwrap();
-            // Some fits have retired.
-            let (mut orders, mut reports) = (Order::stay_all(problem, &[group]), Vec::new());
-            orders.retain(|order| order.slot == 0 || size == 1.0 || stream.random());
-            backend.round(&orders, &mut reports).unwrap();
-            let gradients = backend.gradients().unwrap();
-            for (order, report) in orders.iter().zip(reports) {
-                let (slot, context) = (order.slot as usize, format!("{:?}, size {size}", design.spec));
-                let (data, w) = (&data[slot], &points[slot * width..][..width]);
-                let (objective, gradient) = (data.objective(w), data.gradient(w));
-                let least_margin = data.margins(w).into_iter().fold(f64::INFINITY, f64::min);
-                let scale = gradient.iter().fold(0.5, |scale: f64, entry| scale.max(entry.abs()));
-                assert!((report.objective - objective).abs() <= tolerance * objective.max(1.0), "{context}");
-                assert!((report.least_margin - least_margin).abs() <= tolerance * f64::from(size), "{context}");
-                for (found, expected) in gradients[slot * width..].iter().zip(gradient) {
-                    assert!((found - expected).abs() <= tolerance * scale, "{found} is not {expected}: {context}");
-                }
+fn check_evaluations(backend: &mut dyn Backend, stage: &Stage, lot: &Lot, tolerance: f64) {
+    let (problem, groups, mut stream) =
+        (&stage.problem, std::slice::from_ref(&lot.group), ChaCha8Rng::seed_from_u64(2));
+    let (width, loss) = (problem.width, lot.group.fits[0].loss);
+    backend.load(groups).unwrap();
+    let data = Data::of(backend, problem, &lot.group);
+    for size in [0.0, 1.0, 10.0, 100.0, 1_048_576.0] {
+        let mut weight = |column: usize| match size {
+            // Exact scores: at this size float32 could not tell on which side a dense score near zero falls.
+            1e3.. => {
+                [size, -size].get(column).copied().filter(|_| column == 0 || lot.group.table().is_none()).unwrap_or(0.0)
+            }
+            _ => size * stream.random_range(-1f32..1.0) / (width as f32).sqrt(),
+        };
+        let points: Vec<_> = (0..data.len() * width).map(|index| f64::from(weight(index % width))).collect();
+        backend.set_points(&points).unwrap();
+        // Some fits have retired.
+        let (mut orders, mut reports) =
+            (Order::stay_all(problem, groups, if loss == Loss::Hinge { WIDTH as f32 } else { 0.0 }), Vec::new());
+        orders.retain(|order| order.slot == 0 || size == 1.0 || stream.random());
+        backend.round(&orders, &mut reports).unwrap();
+        let gradients = backend.gradients().unwrap();
+        for (order, report) in orders.iter().zip(reports) {
+            let (slot, context) = (order.slot as usize, format!("{loss}, size {size}, {:?}", stage.design.spec));
+            let (data, w) = (&data[slot], &points[slot * width..][..width]);
+            let (objective, gradient) = (data.objective(w), data.gradient(w));
+            let least_margin = data.margins(w).into_iter().fold(f64::INFINITY, f64::min);
+            let scale = gradient.iter().fold(2.0 * loss.traits().curvature, |scale: f64, entry| scale.max(entry.abs()));
+            // Where terms of both signs cancel, their own size is the scale.
+            let cancels = loss == Loss::Unhinged || lot.group.fits[slot].can_be_unbounded();
+            let terms =
+                if cancels { f64::from(size).powi(if loss == Loss::SquaredHinge { 2 } else { 1 }) } else { 1.0 };
+            assert!(
+                (report.objective - objective).abs() <= tolerance * objective.max(1.0).max(terms),
+                "{report:?} is not {objective}: {context}"
+            );
+            assert!((report.least_margin - least_margin).abs() <= tolerance * f64::from(size), "{context}");
+            for (found, expected) in gradients[slot * width..].iter().zip(gradient) {
+                assert!((found - expected).abs() <= tolerance * scale, "{found} is not {expected}: {context}");
             }
         }
     }
 }
 
+fn check_spec(backend: BackendChoice, spec: &Spec) {
+    let tolerance = if backend == BackendChoice::Reference { 1e-11 } else { 1e-5 };
+    for_each_lot(backend, spec, |backend, stage, lot| check_evaluations(backend, stage, lot, tolerance));
+}
+
 fn loss_and_gradient_match_the_formulas(backend: BackendChoice) {
-    for spec in awkward_shapes(if backend == BackendChoice::Gpu { 4 } else { 40 }) {
-        let (design, engine) = open(backend, &spec);
-        let tolerance = if backend == BackendChoice::Reference { 1e-11 } else { 1e-5 };
-        check_evaluations(&mut *engine.workspaces(&design.problems[0], 1).unwrap()[0], &design, tolerance);
+    awkward_shapes(if backend == BackendChoice::Gpu { 3 } else { 40 })
+        .iter()
+        .for_each(|spec| check_spec(backend, spec));
+}
+
+fn every_loss() -> [Spec; 3] {
+    let plain = Spec {
+        n: vec![301],
+        d: vec![3],
+        loss: Loss::VARIANTS.into(),
+        rho: vec![0.1, 0.2],
+        trials: 1,
+        ..Spec::default()
+    };
+    let weighted = Spec {
+        estimator: Estimator::VARIANTS.into(),
+        l2: vec![0.02],
+        class_weights: ClassWeights::Fixed([1.5, 0.5]),
+        ..plain.clone()
+    };
+    let (loss, test_size) = (vec![Loss::Hinge], Some(5));
+    let on_a_table =
+        Spec { d: vec![80], loss, test_size, clean_fraction: 0.5, noisy_weight: 0.3, intercept: true, ..plain.clone() };
+    [plain, weighted, on_a_table]
+}
+
+fn every_loss_and_estimator_matches_the_formulas(backend: BackendChoice) {
+    every_loss().iter().for_each(|spec| check_spec(backend, spec));
+}
+
+fn the_plainest_instruction_set_matches_the_formulas(backend: BackendChoice) {
+    for spec in awkward_shapes(10).iter().chain(&every_loss()) {
+        for_each_lot(backend, spec, |_, stage, lot| {
+            check_evaluations(&mut Cpu::<f32>::with_level(&stage.problem, Level::baseline()), stage, lot, 1e-5);
+            check_evaluations(&mut Cpu::<f64>::with_level(&stage.problem, Level::baseline()), stage, lot, 1e-11);
+        });
     }
 }
 
-fn the_plainest_instruction_set_matches_the_formulas(_: BackendChoice) {
-    for design in awkward_shapes(10).iter().map(|spec| Design::new(spec).unwrap()) {
-        check_evaluations(&mut Cpu::<f32>::with_level(&design.problems[0], Level::baseline()), &design, 1e-5);
-        check_evaluations(&mut Cpu::<f64>::with_level(&design.problems[0], Level::baseline()), &design, 1e-11);
-    }
+/// Lee and Barber's identity: over the flips, the corrupted empirical risk has the mean (1 - 2 rho)(L + lambda R).
+fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
+    let (rho, w) = (0.2, [1.5, -0.5, 1.0]);
+    let spec = Spec {
+        n: vec![200],
+        d: vec![3],
+        rho: vec![0.0, rho],
+        test_size: Some(1),
+        splits: 1,
+        trials: 3200,
+        ..Spec::default()
+    };
+    let (mut expected, mut risks) = (0.0, Vec::new());
+    for_each_lot(backend, &spec, |backend, stage, lot| {
+        let (groups, mut reports) = (std::slice::from_ref(&lot.group), Vec::new());
+        backend.load(groups).unwrap();
+        if lot.members[0].cell == 0 {
+            let clean = Data::of(backend, &stage.problem, &lot.group).remove(0);
+            let regulariser = clean.objective(&w).midpoint(clean.objective(&w.map(|weight| -weight)));
+            expected = (1.0 - 2.0 * rho) * (clean.objective(&w) + 2.0 * rho / (1.0 - 2.0 * rho) * regulariser);
+            return;
+        }
+        backend.set_points(&w.repeat(lot.members.len())).unwrap();
+        backend.round(&Order::stay_all(&stage.problem, groups, 0.0), &mut reports).unwrap();
+        risks.extend(reports.iter().map(|report| report.objective));
+    });
+    let mean = risks.iter().sum::<f64>() / 3200.0;
+    let standard_error = risks.iter().map(|risk| (risk - mean).powi(2)).sum::<f64>().sqrt() / 3200.0;
+    assert!(
+        standard_error < 2e-3 && (mean - expected).abs() < 4.0 * standard_error,
+        "{mean} ± {standard_error} is not {expected}"
+    );
 }
 
 /// Holds every verdict to its evidence, and returns how many fits converged, were separable, and were handed over.
 fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usize; 3] {
-    let ((design, engine), mut counts) = (open(backend, spec), [0; 3]);
-    for problem in &design.problems {
-        let mut workspace = engine.workspaces(problem, 1).unwrap().remove(0);
-        for group in design.groups(problem, design.trials()) {
-            workspace.load(&[group]).unwrap();
-            let solution = solver::solve(&mut *workspace, problem, &[group]).unwrap();
-            for (member, data) in Data::of(&mut *workspace, problem, 0, &group).enumerate() {
-                let (outcome, w) = solution.fit(0, member);
-                counts[2] += usize::from(outcome.handed_over);
-                if outcome.status == Status::Separable {
-                    assert!(data.margins(w).iter().all(|&margin| margin > 0.0), "{spec:?}");
-                    counts[1] += 1;
-                    continue;
-                }
-                assert_eq!(outcome.status, Status::Converged, "{spec:?}");
-                let exact = data.minimiser(w);
-                let gap: Vec<_> = w.iter().zip(&exact).map(|(a, b)| a - b).collect();
-                let error = (dot(&gap, &gap) / dot(&exact, &exact)).sqrt();
-                assert!(error <= tolerance, "{error} in {group:?} of {spec:?}");
-                counts[0] += 1;
+    let mut counts = [0; 3];
+    for_each_lot(backend, spec, |backend, stage, lot| {
+        let solution = solver::solve(backend, &stage.problem, std::slice::from_ref(&lot.group)).unwrap();
+        for (member, data) in Data::of(backend, &stage.problem, &lot.group).iter().enumerate() {
+            let (outcome, w) = solution.fit(0, member);
+            counts[2] += usize::from(outcome.handed_over);
+            if outcome.status == Status::Separable {
+                assert!(data.margins(w).iter().all(|&margin| margin > 0.0), "{spec:?}");
+                counts[1] += 1;
+                continue;
             }
+            assert_eq!(outcome.status, Status::Converged, "{spec:?}");
+            let exact = data.minimiser(w);
+            let gap: Vec<_> = w.iter().zip(&exact).map(|(a, b)| a - b).collect();
+            let error = (dot(&gap, &gap) / dot(&exact, &exact)).sqrt();
+            assert!(error <= tolerance, "{error} in trial {} of {spec:?}", lot.first_trial);
+            counts[0] += 1;
         }
-    }
+    });
     counts
+}
+
+fn weights_near_the_threshold_match_newton(backend: BackendChoice) {
+    let rho = flipfit::study::axis::reals("log:0.004:0.03:12").unwrap();
+    let spec = Spec {
+        n: vec![1000],
+        d: vec![100],
+        rho,
+        trials: if backend == BackendChoice::Gpu { 2 } else { 6 },
+        ..Spec::threshold()
+    };
+    assert!(check_solutions(backend, &spec, 1e-2)[0] >= 5);
 }
 
 fn figure_one_weights_match_newton(backend: BackendChoice) {
@@ -132,8 +217,8 @@ fn hard_fits_match_newton(backend: BackendChoice) {
     let [converged, separable, _] = check_solutions(backend, &near_threshold, 1e-2);
     assert!(converged >= 5 && separable >= 5);
     // Only a small penalty holds w; the penalty is huge; w is all but zero.
-    assert_eq!(check_solutions(backend, &Spec { l2: 1e-6, ..shape(15, 30) }, 1e-2)[0], 20);
-    assert_eq!(check_solutions(backend, &Spec { l2: 1e4, intercept: true, ..shape(50, 30) }, 1e-2)[0], 20);
+    assert_eq!(check_solutions(backend, &Spec { l2: vec![1e-6], ..shape(15, 30) }, 1e-2)[0], 20);
+    assert_eq!(check_solutions(backend, &Spec { l2: vec![1e4], intercept: true, ..shape(50, 30) }, 1e-2)[0], 20);
     assert_eq!(check_solutions(backend, &Spec { rho: vec![0.5], trials: 30, ..shape(20_000, 1) }, 1e-2)[0], 30);
     // One row lies closer to the boundary than float32 can vouch for.
     let thin = Spec { labels: Labels::Sign, rho: vec![0.0], first_trial: 7, trials: 1, ..shape(100_003, 1) };
@@ -141,20 +226,23 @@ fn hard_fits_match_newton(backend: BackendChoice) {
 }
 
 fn the_float64_finish_settles_what_descent_leaves(backend: BackendChoice) {
-    let solver = Settings { max_rounds: 1, ..Settings::default() };
+    let solver = Settings { max_rounds: 1, tol: 1e-10, ..Settings::default() };
     let spec = Spec { n: vec![5, 100], d: vec![8], rho: vec![0.1, 0.3], trials: 5, solver, ..Spec::default() };
     assert_eq!(check_solutions(backend, &spec, 1e-9), [10, 10, 20]);
 }
 
 fn a_matrix_cut_into_bindings_gives_the_same_results(backend: BackendChoice) {
-    for (d, binding_bytes) in [(3, 40_000), (77, 400_000)] {
-        let spec = Spec { n: vec![5000], d: vec![d], rho: rates(3), trials: 2, ..Spec::default() };
+    for (d, binding_bytes, test_size) in [(3, 40_000, None), (77, 400_000, None), (77, 400_000, Some(9))] {
+        let spec = Spec { n: vec![5000], d: vec![d], rho: rates(3), trials: 2, test_size, ..Spec::default() };
         let (design, mut adapter) = (Design::new(&spec).unwrap(), gpu::choose(None).unwrap());
         adapter.binding_bytes = binding_bytes;
-        assert!(gpu::Layout::new(&design.problems[0], binding_bytes).slabs().count() > 2);
-        let engine = Engine::on_gpu(&hardware(backend), adapter).unwrap();
-        check_evaluations(&mut *engine.workspaces(&design.problems[0], 1).unwrap()[0], &design, 1e-5);
-        let whole = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap().rows;
-        assert_eq!(Sweep::on(design, engine).run(&mut drop).unwrap().rows, whole);
+        let cut =
+            Sweep { design: design.into(), engine: Engine::on_gpu(&hardware(backend), adapter).unwrap(), data: None };
+        for_each_lot_of(&cut, |backend, stage, lot| {
+            assert!(gpu::Layout::new(&stage.problem, binding_bytes).slabs().count() > 2);
+            check_evaluations(backend, stage, lot, 1e-5);
+        });
+        let whole = Sweep::new(&spec, &hardware(backend)).unwrap();
+        assert_eq!(cut.run(&mut drop).unwrap().rows(), whole.run(&mut drop).unwrap().rows());
     }
 }

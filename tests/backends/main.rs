@@ -1,16 +1,21 @@
 //! One suite, run on every backend. Without an adapter the GPU's tests are ignored,
 //! unless FLIPFIT_REQUIRE_GPU is set, which makes them fail.
 
+mod cases;
 mod data;
 mod evaluation;
+mod existence;
+mod faults;
+mod kernel;
 mod oracle;
 #[path = "../support/mod.rs"]
 mod support;
 mod sweeps;
 mod verify;
 
-use flipfit::study::{Design, Engine};
-use flipfit::{BackendChoice, Hardware, Spec};
+use flipfit::solver::Backend;
+use flipfit::study::{Lot, Stage};
+use flipfit::{BackendChoice, Hardware, Spec, Sweep};
 use libtest_mimic::{Arguments, Trial};
 
 type Test = (&'static str, fn(BackendChoice));
@@ -22,11 +27,12 @@ macro_rules! tests {
 
 fn main() {
     let skip_gpu = flipfit::gpu::adapters().is_empty() && std::env::var_os("FLIPFIT_REQUIRE_GPU").is_none();
-    let everywhere = [data::ALL, evaluation::ALL, sweeps::ALL, verify::ALL].concat();
+    let everywhere =
+        [cases::ALL, data::ALL, evaluation::ALL, existence::ALL, kernel::ALL, sweeps::ALL, verify::ALL].concat();
     let suites = [
         (BackendChoice::Reference, everywhere.clone()),
         (BackendChoice::Cpu, [&everywhere, evaluation::CPU].concat()),
-        (BackendChoice::Gpu, [&everywhere, evaluation::GPU, verify::GPU].concat()),
+        (BackendChoice::Gpu, [&everywhere, evaluation::GPU, faults::GPU, verify::GPU].concat()),
     ];
     let trials = suites.into_iter().flat_map(|(backend, tests)| {
         tests.into_iter().map(move |(name, test)| {
@@ -44,10 +50,17 @@ fn hardware(backend: BackendChoice) -> Hardware {
     Hardware { backend, ..Hardware::default() }
 }
 
-fn open(backend: BackendChoice, spec: &Spec) -> (Design, Engine) {
-    let design = Design::new(spec).unwrap();
-    let engine = Engine::open(&hardware(backend), &design.problems, 0.0).unwrap();
-    (design, engine)
+/// Shows `visit` every group of `spec`, with a backend that has room for it.
+fn for_each_lot(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dyn Backend, &Stage, &Lot)) {
+    for_each_lot_of(&Sweep::new(spec, &hardware(backend)).unwrap(), visit);
+}
+
+fn for_each_lot_of(sweep: &Sweep, mut visit: impl FnMut(&mut dyn Backend, &Stage, &Lot)) {
+    for share in sweep.design.shares(flipfit::study::Shard::WHOLE) {
+        let stage = Stage::new(&sweep.design, None, share.stage, &sweep.engine);
+        let mut workspace = sweep.engine.workspace(&stage.problem, 1).unwrap();
+        stage.lots(share.trials).iter().for_each(|lot| visit(&mut *workspace, &stage, lot));
+    }
 }
 
 fn rates(count: usize) -> Vec<f64> {

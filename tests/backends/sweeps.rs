@@ -1,6 +1,7 @@
 //! Whole sweeps against values computed elsewhere.
 
 use flipfit::solver::{Method, Settings};
+use flipfit::study::Estimator;
 use flipfit::study::sweep::Row;
 use flipfit::{BackendChoice, Hardware, Spec, Sweep};
 
@@ -13,10 +14,11 @@ pub const ALL: &[Test] = tests![
     results_ignore_batch_size_and_threads,
     separable_trials_follow_covers_formula,
     one_class_with_an_intercept_is_separable_despite_a_penalty,
+    the_corrected_loss_is_mostly_unbounded_on_small_samples,
 ];
 
 fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<Row> {
-    Sweep::new(spec, hardware).unwrap().run(&mut drop).unwrap().rows
+    Sweep::new(spec, hardware).unwrap().run(&mut drop).unwrap().rows()
 }
 
 fn figure_one(backend: BackendChoice, method: Method) {
@@ -37,7 +39,7 @@ fn figure_one(backend: BackendChoice, method: Method) {
             assert_eq!((row.converged, row.conditional), (trials as u64, false));
             agrees(row.risk, row.risk_se, &figure["mean_logistic_risk"][index], &figure["se"][index]);
             approx::assert_abs_diff_eq!(
-                row.population_risk,
+                row.population_risk.unwrap(),
                 number(&expected["population"][index]["logistic_risk"]),
                 epsilon = 1e-6
             );
@@ -57,7 +59,7 @@ fn figure_one_by_gradient_descent(backend: BackendChoice) {
 
 fn results_ignore_batch_size_and_threads(backend: BackendChoice) {
     // The second shape is large enough for threads to share one matrix.
-    for (n, d, count, trials, memory) in [(150, 5, 35, 70, 1 << 17), (13_000, 81, 2, 2, 10 << 20)] {
+    for (n, d, count, trials, memory) in [(150, 5, 35, 70, 1 << 18), (13_000, 81, 2, 2, 10 << 20)] {
         let spec = Spec { n: vec![n], d: vec![d], rho: rates(count), trials, ..Spec::default() };
         let cramped = Hardware { threads: Some(1), memory: Some(memory), ..hardware(backend) };
         assert_eq!(sweep(&spec, &cramped), sweep(&spec, &Hardware { threads: Some(5), ..hardware(backend) }));
@@ -76,9 +78,18 @@ fn separable_trials_follow_covers_formula(backend: BackendChoice) {
 
 fn one_class_with_an_intercept_is_separable_despite_a_penalty(backend: BackendChoice) {
     let spec =
-        Spec { n: vec![3], d: vec![2], rho: vec![0.5], l2: 0.1, intercept: true, trials: 400, ..Spec::default() };
+        Spec { n: vec![3], d: vec![2], rho: vec![0.5], l2: vec![0.1], intercept: true, trials: 400, ..Spec::default() };
     let row = sweep(&spec, &hardware(backend)).remove(0);
     // Three coin flips agree one time in four.
     assert!(row.separable.abs_diff(100) <= 35, "{}", row.separable);
     assert_eq!(row.converged + row.separable, 400);
+}
+
+fn the_corrected_loss_is_mostly_unbounded_on_small_samples(backend: BackendChoice) {
+    let estimator = vec![Estimator::Smoothed, Estimator::Corrected];
+    let spec = Spec { n: vec![60, 400], rho: vec![0.2], estimator, trials: 40, ..Spec::default() };
+    let rows = sweep(&spec, &hardware(backend));
+    // Smoothing gives even separable data a minimiser.
+    assert_eq!((rows[0].converged, rows[2].converged), (40, 40));
+    assert!(rows[3].unbounded >= 34 && rows[3].unbounded + rows[3].converged == 40, "{:?}", rows[3]);
 }

@@ -5,7 +5,7 @@ use flipfit::BackendChoice;
 use crate::support::{flipfit, quoted};
 use crate::{Test, tests};
 
-pub const ALL: &[Test] = tests![the_built_in_shapes_agree];
+pub const ALL: &[Test] = tests![the_built_in_shapes_agree, a_users_file_agrees];
 pub const GPU: &[Test] = tests![a_planted_error_fails_and_replays];
 
 fn the_built_in_shapes_agree(backend: BackendChoice) {
@@ -15,8 +15,8 @@ fn the_built_in_shapes_agree(backend: BackendChoice) {
 
 fn a_planted_error_fails_and_replays(_: BackendChoice) {
     let faults = [
-        ("logistic.wgsl", "log(1.0 + e)", "log(1.0001 + e)", 3, "loss"),
-        ("fused.wgsl", "vec4f(label * value.y)", "vec4f(label * value.y * 1.001)", 3, "gradient"),
+        ("losses/logistic.wgsl", "log(1.0 + e)", "log(1.0001 + e)", 3, "loss"),
+        ("fused.wgsl", "fma(slope, x", "fma(slope * 1.001, x", 3, "gradient"),
         ("gradients.wgsl", "at < end_row * FIT_QUADS", "at + FIT_QUADS < end_row * FIT_QUADS", 77, "gradient"),
         ("features.wgsl", "+ 0x1000u", "+ 0xf00u", 3, "features"),
         ("labels.wgsl", "let chance = 1.0", "let chance = 0.9", 3, "clean_labels"),
@@ -26,6 +26,7 @@ fn a_planted_error_fails_and_replays(_: BackendChoice) {
         let folder = tempfile::tempdir().unwrap();
         let source = std::fs::read_to_string(format!("shaders/{file}")).unwrap();
         assert!(source.contains(right), "{file} has changed");
+        std::fs::create_dir(folder.path().join("losses")).unwrap();
         std::fs::write(folder.path().join(file), source.replace(right, wrong)).unwrap();
         let run =
             flipfit(&format!("verify --n 300 --d {d} --rho 0.1,0.2 --trials 2 --shaders {}", quoted(folder.path())));
@@ -39,4 +40,13 @@ fn a_planted_error_fails_and_replays(_: BackendChoice) {
         let replayed = flipfit(run.stdout.lines().last().unwrap().trim().strip_prefix("flipfit ").unwrap());
         assert!(replayed.code == 1 && replayed.stdout.contains("on 2 fits"), "{}{}", replayed.stdout, replayed.stderr);
     }
+}
+
+fn a_users_file_agrees(backend: BackendChoice) {
+    let options = "--loss logistic,hinge,square --rho 0,0.2 --splits 2 --trials 4 --format json";
+    let rows =
+        flipfit(&format!("verify --backend {backend} --data tests/fixtures/cases/quasi_separation.csv {options}"))
+            .rows();
+    let worst = rows.iter().find(|row| row["check"] == "objective").unwrap();
+    assert_eq!(flipfit(worst["replay"].as_str().unwrap().strip_prefix("flipfit ").unwrap()).code, 0);
 }

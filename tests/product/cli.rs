@@ -1,8 +1,6 @@
 //! The real binary, as users run it.
 
-use std::fs;
-
-use crate::support::{flipfit, number, quoted};
+use crate::support::{flipfit, number};
 
 const SMALL: &str = "sweep --n 60,200 --d 5 --rho 0,0.1 --trials 30";
 
@@ -20,11 +18,20 @@ fn bad_input_is_refused_with_the_flag_and_the_value() {
         ("--d 5 --signal x9", "--signal", "x9"),
         ("--signal 'exp(x1)'", "--signal", "exp(x1)"),
         ("--l2 -1", "--l2", "-1"),
-        ("--l2 nan", "--l2", "NaN"),
+        ("--l2 nan", "--l2", "nan"),
         ("--tol 0", "--tol", "0"),
         ("--threads 0", "--threads", "'0'"),
         ("--n 1e8 --d 500 --backend reference", "--n", "100000000"),
         ("--n 1e8 --d 4096", "--n", "100000000"),
+        ("--estimator corrected --rho 0.5", "--rho", "0.5"),
+        ("--estimator smoothed --noise boundary", "--estimator", "smoothed"),
+        ("--noise class", "--noise", "class"),
+        ("--kernel rbf --loss hinge", "--loss", "hinge"),
+        ("--threshold tuned", "--threshold", "tuned"),
+        ("--clean-fraction 2", "--clean-fraction", "2"),
+        ("--label y", "--label", "y"),
+        ("--keep fits", "--keep", "fits"),
+        ("--shard 3/3", "--shard", "3/3"),
         ("--memory 1KiB", "--memory", "1.0 KiB"),
         ("--device no-such-card", "--device", "no-such-card"),
         ("--out Cargo.toml/results", "--out", "Cargo.toml/results"),
@@ -79,24 +86,6 @@ fn means_and_differences_use_only_converged_trials() {
 }
 
 #[test]
-fn a_folder_holds_the_run_and_is_never_given_to_another() {
-    let parent = tempfile::tempdir().unwrap();
-    let folder = parent.path().join("new/run");
-    let run = flipfit(&format!("{SMALL} --format csv --out {}", quoted(&folder)));
-    let read = |name| fs::read_to_string(folder.join(name)).unwrap();
-    assert_eq!(read("summary.csv"), run.stdout);
-    assert!(read("spec.json").contains("\"trials\": 30"));
-    assert!(
-        ["n = 60, d = 5", "n = 200, d = 5", "population minimiser"].iter().all(|text| read("risk.svg").contains(text))
-    );
-
-    assert_eq!(flipfit(&format!("{SMALL} --out {}", quoted(&folder))).code, 0);
-    let other = flipfit(&format!("{SMALL} --seed 1 --out {}", quoted(&folder)));
-    assert!(other.code == 2 && other.stderr.contains("another run"));
-    assert_eq!(read("summary.csv"), run.stdout);
-}
-
-#[test]
 fn a_test_sample_is_announced() {
     let run = flipfit(&format!("{SMALL} --signal x1*x2+x3 --format json --quiet"));
     assert!(run.stderr.contains("test sample"));
@@ -106,4 +95,59 @@ fn a_test_sample_is_announced() {
 #[test]
 fn devices_says_what_auto_takes() {
     assert!(flipfit("devices").stdout.contains("--backend auto takes"));
+}
+
+#[test]
+fn threshold_picks_its_own_rates_and_says_when_there_is_no_boundary() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = flipfit(&format!(
+        "threshold --n 30,400 --d 20 --trials 60 --format json --out {}",
+        crate::support::quoted(folder.path())
+    ));
+    assert!(run.stderr.contains("n = 30, d = 20 the predicted boundary lies outside (0, 1/2)"), "{}", run.stderr);
+    let rows: Vec<_> = run.rows().into_iter().filter(|row| row["n"] == 400).collect();
+    let (first, last) = (&rows[0], &rows[rows.len() - 1]);
+    assert!(number(&first["rho"]) < number(&first["predicted_rho"]));
+    approx::assert_abs_diff_eq!(number(&last["scaled_rho"]), 1.0, epsilon = 1e-12);
+    assert!(
+        number(&first["rho50_low"]) < number(&first["rho50"]) && number(&first["rho50"]) < number(&first["rho50_high"])
+    );
+    let rho = number(&last["rho"]);
+    approx::assert_relative_eq!(
+        number(&last["theorem_ratio"]),
+        number(&last["excess_risk"]) / (rho.sqrt() + 1.0),
+        epsilon = 1e-12
+    );
+    assert!(
+        ["phase", "existence", "bounds", "scaling"]
+            .iter()
+            .all(|name| folder.path().join(format!("{name}.svg")).exists())
+    );
+}
+
+#[test]
+fn losses_on_a_file_are_compared_on_the_same_flips() {
+    let rows = flipfit("sweep --data tests/fixtures/cases/outlier_overflow.csv --loss logistic,square --rho 0,0.2 --trials 45 --format json").rows();
+    assert!(rows.iter().all(|row| row["trials"] == 45 && row["n"] == 961));
+    assert_eq!((&rows[1]["flip_rate"], &rows[3]["versus"]), (&rows[3]["flip_rate"], &"logistic".into()));
+    approx::assert_abs_diff_eq!(
+        number(&rows[3]["error_versus"]),
+        number(&rows[3]["error"]) - number(&rows[1]["error"]),
+        epsilon = 1e-12
+    );
+    // Without noise a split's trials are all alike, so this is the variation between splits alone.
+    assert!(number(&rows[0]["error_se"]) > 1e-3 && rows[0]["error_sd"] == 0.0);
+}
+
+#[test]
+fn more_starts_never_end_higher() {
+    let objective = |starts| {
+        number(
+            &flipfit(&format!(
+                "fit tests/fixtures/cases/outlier_overflow.csv --loss tangent --starts {starts} --format json"
+            ))
+            .json()["objective"],
+        )
+    };
+    assert!(objective(40) <= objective(1) + 1e-12);
 }

@@ -1,6 +1,10 @@
 //! Tests that need no particular backend.
 
 mod cli;
+mod files;
+mod folders;
+mod models;
+mod papers;
 mod risks;
 mod shaders;
 #[path = "../support/mod.rs"]

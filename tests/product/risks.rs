@@ -3,22 +3,34 @@
 use std::f64::consts::{PI, TAU};
 
 use approx::assert_abs_diff_eq;
-use flipfit::model::{Labels, Source};
+use flipfit::model::{Features, Labels, Loss, Source};
+use flipfit::study::{FeatureKind, Noise};
 use flipfit::theory::{Risks, Score};
+use flipfit::{Hardware, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use strum::VariantArray;
 
 use crate::support::{lee_barber, number};
 
 fn source(signal: &str, labels: Labels, d: usize) -> Source {
-    Source { n: 1, d, signal: signal.parse().unwrap(), labels, seed: 0 }
+    Source {
+        n: 1,
+        d,
+        signal: signal.parse().unwrap(),
+        labels,
+        seed: 0,
+        features: Features::Gaussian,
+        clean_rows: 0,
+        boundary_width: None,
+    }
 }
 
 /// Scores weights that end with an intercept.
 fn scorer(signal: &str, labels: Labels, d: usize) -> impl Fn(&[f64]) -> Score {
     let source = source(signal, labels, d);
     let risks = Risks::new(&source);
-    move |weights| risks.scorer(source.address(0, 0))(weights)
+    move |weights| risks.scorer(source.address(0, 0))(Loss::Logistic, weights)
 }
 
 fn density(z: f64) -> f64 {
@@ -42,8 +54,8 @@ fn figure_one_population_values() {
     for expected in lee_barber()["population"].as_array().unwrap() {
         let value = |name: &str| number(&expected[name]);
         let (minimum, score) = (
-            risks.population(value("rho"), 0.0, false),
-            risks.scorer(source.address(0, 0))(&[value("w1"), value("w2")]),
+            risks.logistic_minimum(value("rho"), 0.0, false).unwrap(),
+            risks.scorer(source.address(0, 0))(Loss::Logistic, &[value("w1"), value("w2")]),
         );
         assert_abs_diff_eq!(minimum.risk, value("logistic_risk"), epsilon = 1e-7);
         assert_abs_diff_eq!(minimum.norm.unwrap(), value("norm"), epsilon = 1e-6);
@@ -137,13 +149,16 @@ fn the_risk_under_a_curved_sign_boundary_matches_brute_force() {
 #[test]
 fn population_minimisers_of_known_models() {
     // A well-specified model is its own minimiser.
-    let minimum = Risks::new(&source("3*x1-4*x2+1.5", Labels::Logistic, 2)).population(0.0, 0.0, true);
+    let minimum = Risks::new(&source("3*x1-4*x2+1.5", Labels::Logistic, 2)).logistic_minimum(0.0, 0.0, true).unwrap();
     assert_abs_diff_eq!(minimum.norm.unwrap(), 5.0, epsilon = 1e-6);
     assert_abs_diff_eq!(minimum.intercept, 1.5, epsilon = 1e-6);
 
     for (signal, intercept) in [("x1+x2", false), ("x1-0.7", true), ("x1^3+x2^3", false), ("1+x1^2", true)] {
         let risks = Risks::new(&source(signal, Labels::Sign, 2));
-        let (separable, pure_noise) = (risks.population(0.0, 0.0, intercept), risks.population(0.5, 0.0, intercept));
+        let (separable, pure_noise) = (
+            risks.logistic_minimum(0.0, 0.0, intercept).unwrap(),
+            risks.logistic_minimum(0.5, 0.0, intercept).unwrap(),
+        );
         assert_eq!((separable.norm, separable.risk), (None, 0.0), "{signal}");
         assert_abs_diff_eq!(pure_noise.risk, 2f64.ln(), epsilon = 1e-8);
     }
@@ -151,8 +166,8 @@ fn population_minimisers_of_known_models() {
     // The corrupted, penalised risk is flat at the minimiser.
     let source = source("x1-0.7", Labels::Sign, 1);
     let risks = Risks::new(&source);
-    let minimum = risks.population(0.1, 0.05, true);
-    let clean = |w: f64, c: f64| risks.scorer(source.address(0, 0))(&[w, c]).risk;
+    let minimum = risks.logistic_minimum(0.1, 0.05, true).unwrap();
+    let clean = |w: f64, c: f64| risks.scorer(source.address(0, 0))(Loss::Logistic, &[w, c]).risk;
     let objective = |w: f64, c: f64| 0.9 * clean(w, c) + 0.1 * clean(-w, -c) + 0.025 * w * w;
     let (w, c) = (minimum.norm.unwrap(), minimum.intercept);
     assert_abs_diff_eq!(objective(w + 1e-4, c), objective(w - 1e-4, c), epsilon = 1e-11);
@@ -164,8 +179,95 @@ fn test_samples_are_unbiased() {
     // The same labels, written so that one is scored exactly and the other on samples.
     let (weights, sampled) = ([1.0, 0.5, -0.3, 0.8, 0.2], source("(x1+x2+x3-0.5)^3", Labels::Sign, 4));
     let (exact, risks) = (scorer("x1+x2+x3-0.5", Labels::Sign, 4)(&weights), Risks::new(&sampled));
-    assert!(risks.sample_sizes().is_some());
-    let scores: Vec<_> = (0..200).map(|trial| risks.scorer(sampled.address(trial, 0))(&weights)).collect();
+    assert!(risks.test_points().is_some());
+    let scores: Vec<_> =
+        (0..200).map(|trial| risks.scorer(sampled.address(trial, 0))(Loss::Logistic, &weights)).collect();
     assert_abs_diff_eq!(scores.iter().map(|score| score.risk).sum::<f64>() / 200.0, exact.risk, epsilon = 1e-3);
     assert_abs_diff_eq!(scores.iter().map(|score| score.error).sum::<f64>() / 200.0, exact.error, epsilon = 1e-3);
+}
+
+#[test]
+fn every_loss_has_its_exact_risk() {
+    for (text, labels) in [("1+2*x1-x2^2", Labels::Logistic), ("1+2*x1-x2^2", Labels::Sign), ("2*x1+1", Labels::Sign)] {
+        let (source, bend) = (source(text, labels, 3), f64::from(text.contains("x2")));
+        let risks = Risks::new(&source);
+        // Sign labels jump at the same place in every row of this grid, which is bent to follow the boundary.
+        let point = |(u, _): (f64, f64), (x2, weight): (f64, f64)| {
+            let x1 = 2.0 * u + (bend * x2 * x2 - 1.0) / 2.0;
+            (
+                x1,
+                x2,
+                weight * density(x1) * 26.0 / 3000.0,
+                if labels == Labels::Sign { f64::from(u > 0.0) } else { 1.0 / (1.0 + (-4.0 * u).exp()) },
+            )
+        };
+        let grid: Vec<_> =
+            nodes(3000).flat_map(|u| nodes(200).map(move |v| point(u, v))).filter(|point| point.2 > 1e-13).collect();
+        for (&loss, [a, b, c]) in
+            Loss::VARIANTS.iter().flat_map(|loss| [[1.3, -0.4, 0.6], [0.2, 0.3, -1.1]].map(|weights| (loss, weights)))
+        {
+            let at = |&(x1, x2, weight, chance): &(f64, f64, f64, f64)| {
+                weight * (chance * loss.value(a * x1 + b * x2 + c) + (1.0 - chance) * loss.value(-a * x1 - b * x2 - c))
+            };
+            let found = risks.scorer(source.address(0, 0))(loss, &[a, b, 0.0, c]).risk;
+            let expected: f64 = grid.iter().map(at).sum();
+            println!("{loss} {text} {:.1e}", found - expected);
+            assert!((found - expected).abs() < 1e-4, "{loss} on {text}: {found} is not {expected}");
+        }
+    }
+}
+
+fn population(spec: Spec) -> (f64, f64) {
+    let row = Sweep::new(&Spec { n: vec![50], trials: 1, ..spec }, &Hardware::default())
+        .unwrap()
+        .run(&mut drop)
+        .unwrap()
+        .rows()
+        .remove(0);
+    (row.population_risk.unwrap(), row.population_norm.unwrap())
+}
+
+#[test]
+fn other_losses_have_their_population_minimisers() {
+    // Least squares has w = E[Y X] for the corrupted label, and the unhinged loss that over l2.
+    let correlation = f64::hypot(0.644_178_436_429_468_7, 0.243_079_391_302_153_53);
+    let (risk, norm) = population(Spec { loss: vec![Loss::Square], rho: vec![0.2], ..Spec::default() });
+    assert_abs_diff_eq!(norm, 0.6 * correlation, epsilon = 1e-6);
+    assert_abs_diff_eq!(risk, 1.0 + (0.36 - 1.2) * correlation * correlation, epsilon = 1e-6);
+    let (risk, _) = population(Spec { loss: vec![Loss::Unhinged], rho: vec![0.2], l2: vec![2.0], ..Spec::default() });
+    assert_abs_diff_eq!(risk, 1.0 - 0.3 * correlation * correlation, epsilon = 1e-6);
+
+    // For Y = sign(x1) the hinge's slope vanishes where exp(-1 / (2 w^2)) = (1 - 2 rho) / (1 - rho).
+    let on_a_line = Spec { signal: "x1".into(), labels: Labels::Sign, d: vec![2], rho: vec![0.2], ..Spec::default() };
+    let (_, norm) = population(Spec { loss: vec![Loss::Hinge], ..on_a_line.clone() });
+    assert_abs_diff_eq!(norm, (-2.0 * 0.75f64.ln()).sqrt().recip(), epsilon = 1e-4);
+
+    // Equal rates for both classes are symmetric noise, by the general path.
+    let (risk, _) =
+        population(Spec { noise: Noise::Class, rho: vec![0.1], rho_negative: vec![0.1], ..Spec::default() });
+    assert_abs_diff_eq!(risk, number(&lee_barber()["population"][10]["logistic_risk"]), epsilon = 1e-6);
+
+    // Regressing sign(x1 - 1/2) on uniform features has slope 3 and leaves a quarter.
+    let uniform =
+        Spec { features: FeatureKind::Uniform, signal: "x1-0.5".into(), intercept: true, rho: vec![0.0], ..on_a_line };
+    let (risk, norm) = population(Spec { loss: vec![Loss::Square], ..uniform });
+    assert!((risk - 0.25).abs() < 5e-3 && (norm - 3.0).abs() < 0.03);
+}
+
+#[test]
+fn the_phase_boundary_is_candes_and_surs() {
+    let expected = lee_barber();
+    let boundary = |risks: &Risks, labels, rho: f64| {
+        let boundary = flipfit::theory::phase::Boundary { points: risks.points(), labels, intercept: false };
+        (boundary.ratio(rho), boundary.rate(boundary.ratio(rho)))
+    };
+    let sign = Risks::new(&source("x1", Labels::Sign, 1));
+    for point in expected["boundary"].as_array().unwrap().iter().step_by(3) {
+        let (ratio, rate) = boundary(&sign, Labels::Sign, number(&point["rho"]));
+        assert_abs_diff_eq!(ratio, number(&point["kappa_star"]), epsilon = 1e-7);
+        approx::assert_relative_eq!(rate.unwrap(), number(&point["rho"]), max_relative = 1e-4);
+    }
+    let (ratio, rate) = boundary(&Risks::new(&source("3*x1+0.5*x2^3", Labels::Logistic, 2)), Labels::Logistic, 0.0);
+    assert_abs_diff_eq!(ratio, number(&expected["figure1_kappa_star"]), epsilon = 1e-6);
+    assert_eq!(rate, None);
 }

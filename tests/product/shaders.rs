@@ -2,33 +2,52 @@
 
 use flipfit::Spec;
 use flipfit::gpu::{Layout, Shaders};
-use flipfit::model::Labels;
-use flipfit::solver::{Method, Settings};
-use flipfit::study::Design;
+use flipfit::model::{Labels, Loss};
+use flipfit::solver::{Interrupt, Method, Settings};
+use flipfit::study::{Design, Estimator, FeatureKind, Noise};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+use strum::VariantArray;
+
+fn validate(source: &str) {
+    let module =
+        naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module).unwrap();
+    let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
+    let bytes: u32 = shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum();
+    assert!(bytes <= 24 << 10, "{bytes} bytes of workgroup memory in {source}");
+}
 
 #[test]
 fn every_variant_validates_and_fits_in_workgroup_memory() {
+    let widths = Spec { n: vec![10], d: vec![2, 50, 76, 77, 129, 256, 1025, 16_384], ..Spec::default() };
+    let losses = Spec { d: vec![2, 80], loss: Loss::VARIANTS.into(), ..widths.clone() };
+    let specs = [
+        Spec {
+            rho: vec![0.1],
+            labels: Labels::Sign,
+            solver: Settings { method: Method::Gd, ..Settings::default() },
+            ..widths.clone()
+        },
+        widths,
+        Spec { estimator: Estimator::VARIANTS.into(), ..losses.clone() },
+        Spec { features: FeatureKind::Uniform, noise: Noise::Boundary, ..losses.clone() },
+        Spec { test_size: Some(1), clean_fraction: 0.5, noisy_weight: 0.5, ..losses },
+        Spec::long_servedio(),
+    ];
     let shaders = Shaders::default();
-    for (method, labels, rates) in [(Method::Lbfgs, Labels::Logistic, 21), (Method::Gd, Labels::Sign, 1)] {
-        let (d, rho) = (vec![2, 50, 76, 77, 129, 256, 1025, 16_384], Spec::default().rho[..rates].to_vec());
-        let spec =
-            Spec { n: vec![10], d, rho, labels, solver: Settings { method, ..Settings::default() }, ..Spec::default() };
-        for problem in Design::new(&spec).unwrap().problems {
+    for design in specs.iter().map(|spec| Design::new(spec).unwrap()) {
+        for (shape, &loss) in
+            design.shapes.iter().flat_map(|shape| design.spec.loss.iter().map(move |loss| (shape, loss)))
+        {
+            let problem = shape.problem(&design.spec, &Interrupt::default());
             let layout = Layout::new(&problem, 1 << 27);
-            for kernel in layout.kernels() {
-                let source = shaders.render(kernel, &problem, &layout).unwrap();
-                let module = naga::front::wgsl::parse_str(&source)
-                    .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
-                Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module).unwrap();
-                let shared = module
-                    .global_variables
-                    .iter()
-                    .filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
-                let bytes: u32 =
-                    shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum();
-                assert!(bytes <= 24 << 10, "{kernel} takes {bytes} bytes at d = {}", problem.source.d);
-            }
+            let drawing: &[_] = if problem.source().is_some() { &["features", "labels"] } else { &[] };
+            let evaluating: &[_] = if layout.fused { &["fused"] } else { &["scores", "gradients"] };
+            [drawing, evaluating, &["step", "report"]]
+                .concat()
+                .iter()
+                .for_each(|kernel| validate(&shaders.render(kernel, &problem, &layout, loss).unwrap()));
         }
     }
+    validate(&shaders.render_plain("similarity").unwrap());
 }

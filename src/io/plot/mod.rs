@@ -4,10 +4,12 @@ mod chart;
 mod heat_map;
 mod sweep;
 mod threshold;
+mod verify;
 
 pub use heat_map::heat_maps;
 pub use sweep::figures as sweep;
 pub use threshold::figures as threshold;
+pub use verify::figures as verify;
 
 /// At most `digits` significant digits.
 pub fn short(value: f64, digits: usize) -> String {

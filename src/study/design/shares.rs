@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Design;
+use crate::study::pool::cut_at_multiples;
 
 /// Some trials of one stage, by their numbers within it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +59,18 @@ impl Design {
             Share { stage, trials: cut(turn)..cut(turn + 1) }
         };
         (0..self.stages()).map(share).filter(|share| !share.trials.is_empty()).collect()
+    }
+
+    /// Cuts `shares`, between blocks, into about `count` of equal work, or more if those would each take minutes.
+    pub fn cut(&self, shares: &[Share], count: usize) -> Vec<Share> {
+        let total = self.work_of(shares);
+        let work = (total / count as f64).min(1e11).max(total / 1e4);
+        let pieces = |share: &Share| {
+            let (shape, stage) = (self.shape_of(share.stage), share.stage);
+            let size = ((work / shape.trial_work) as usize).max(1).next_multiple_of(shape.block);
+            cut_at_multiples(share.trials.clone(), shape.block, size).map(move |trials| Share { stage, trials })
+        };
+        shares.iter().flat_map(pieces).collect()
     }
 
     pub fn work_of(&self, shares: &[Share]) -> f64 {

@@ -7,7 +7,7 @@ use crate::model::stream::{Address, Purpose};
 use crate::model::{Dataset, Features, Loss};
 use crate::study::fit::{Fitted, Scorer};
 use crate::study::{Engine, Estimator, Kernel};
-use crate::{Batch, FitSpec, Result};
+use crate::{BackendChoice, Batch, FitSpec, Hardware, Result};
 
 const MASSES: [f64; 3] = [0.25, 0.25, 0.5];
 
@@ -73,6 +73,7 @@ impl Request<'_> {
         let starts: Vec<_> = (0..100)
             .flat_map(|_| [stream.random_range(-100.0..100.0), stream.random_range(-100.0..100.0), 0.0])
             .collect();
+        let reference = Hardware { backend: BackendChoice::Reference, ..Hardware::default() };
         let labels = vec![1; points.len()];
         let from = |starts| Batch {
             x: &x,
@@ -86,10 +87,15 @@ impl Request<'_> {
         for loss in [Loss::Tangent, Loss::TLogistic] {
             let (spec, case) = (under_noise(loss, 0.3, 0.0), loss.to_string());
             let (risks, fitted) = (from(&points).evaluate(&spec, self.hardware)?, spec.run(&data, self.hardware)?);
-            let (best, minimiser) =
-                ((0..risks.len()).min_by(|&a, &b| risks[a].total_cmp(&risks[b])).unwrap_or(0), weights(&fitted));
-            found.weights("Appendix B", &case, "grid ", [points[3 * best], points[3 * best + 1]]);
-            found.exact("Appendix B", &case, "grid risk", risks[best]);
+            let (minimiser, mut lowest) = (weights(&fitted), Vec::from_iter(0..risks.len()));
+            // The valley is too flat for float32 to rank its lowest points.
+            lowest.select_nth_unstable_by(100, |&a, &b| risks[a].total_cmp(&risks[b]));
+            let lowest: Vec<_> = lowest[..100].iter().flat_map(|index| &points[3 * index..][..3]).copied().collect();
+            let exact_risks = Batch { starts: Some(&lowest), ..from(&starts) }.evaluate(&spec, &reference)?;
+            let (best, least) =
+                lowest.chunks(3).zip(exact_risks).min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are points");
+            found.weights("Appendix B", &case, "grid ", [best[0], best[1]]);
+            found.exact("Appendix B", &case, "grid risk", least);
             found.weights("Appendix B", &case, "", minimiser);
             found.exact("Appendix B", &case, "objective", fitted.objective);
             found.exact("Appendix B", &case, "error", long_servedio_error(&data, &fitted));

@@ -95,12 +95,6 @@ impl Sweep {
                 records: if keep.is_some() { records } else { Vec::new() },
             })
         };
-        crate::error::require(
-            keep != Some(Keep::Weights) || self.design.spec.kernel == Kernel::Linear,
-            "keep",
-            "weights",
-            "a kernel scorer has none",
-        )?;
         let (total, mut done, mut left) =
             (self.design.work_of(shares), 0.0, std::collections::VecDeque::from(shares.to_vec()));
         let mut attempt = || {

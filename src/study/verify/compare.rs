@@ -141,7 +141,7 @@ impl Subject<'_> {
             let terms =
                 if fit.can_be_unbounded() || fit.loss == Loss::Unhinged { truth.weight_norm.max(1.0) } else { 1.0 };
             let terms = if fit.loss == Loss::SquaredHinge { terms * terms } else { terms };
-            let extras = if problem.two_sided { report.growth - truth.growth } else { 0.0 };
+            let extras = if fit.weighting.is_two_sided() { report.growth - truth.growth } else { 0.0 };
             let errors = [
                 (
                     Check::Loss,

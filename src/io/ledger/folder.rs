@@ -12,7 +12,7 @@ use crate::io::files::TEMPORARY_PREFIX;
 use crate::io::{to_json, write_whole};
 use crate::study::sweep::{Keep, Part, Tallies, Tally};
 use crate::study::{Design, Shard, Share};
-use crate::{BackendChoice, Error, Result, Spec, Sweep};
+use crate::{BackendChoice, Error, Result, Spec};
 
 const FORMAT: u64 = 1;
 /// Commits are a twentieth of the time so far apart, within these bounds.
@@ -34,8 +34,8 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn new(sweep: &Sweep, shard: Shard, keep: Option<Keep>) -> Self {
-        let (backend, spec, device) = (sweep.engine.backend(), sweep.design.spec.clone(), sweep.engine.describe());
+    pub fn new(spec: &Spec, backend: BackendChoice, device: String, shard: Shard, keep: Option<Keep>) -> Self {
+        let spec = spec.clone();
         Self { flipfit_run: FORMAT, backend, shard, keep, spec, version: env!("CARGO_PKG_VERSION").into(), device }
     }
 

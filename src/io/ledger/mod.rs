@@ -1,4 +1,5 @@
-//! A run from start to results, saved as it goes if it has a folder. docs/formats.md describes the folder.
+//! The books of a run: what is done and what is missing, saved as it goes if it has a folder.
+//! docs/formats.md describes the folder.
 
 mod fits;
 mod folder;
@@ -14,8 +15,8 @@ use serde_json::{Value, json};
 use super::{plot, to_csv};
 use crate::error::require;
 use crate::study::sweep::{self, Keep, Part, Tallies};
-use crate::study::{Data, Design, Shard, Share, Study, threshold};
-use crate::{BackendChoice, Error, Hardware, Result, Sweep};
+use crate::study::{Design, Kernel, Shard, Share, Study, threshold};
+use crate::{BackendChoice, Error, Result, Sweep};
 
 /// Each field is the command line's option of the same name.
 #[derive(Clone, Debug, Default)]
@@ -25,42 +26,52 @@ pub struct Storage {
     pub shard: Option<Shard>,
 }
 
-pub struct Run {
-    pub sweep: Sweep,
+impl Storage {
+    /// The backend of the run that the folder holds, which a resumed run keeps to.
+    pub fn recorded_backend(&self) -> Option<BackendChoice> {
+        Manifest::read(self.out.as_deref()?).ok().map(|manifest| manifest.backend)
+    }
+}
+
+pub struct Ledger {
     pub tallies: Tallies,
-    /// What was not done yet when the run was opened.
+    /// What was not done yet when it was opened.
     pub missing: Vec<Share>,
     keep: Option<Keep>,
     folder: Option<Folder>,
 }
 
-impl Run {
-    /// Refuses whatever can be refused, and picks up what the folder already holds.
+impl Ledger {
+    /// Picks up what the folder already holds. `device` is only for the record.
     pub fn open(
-        design: Design,
-        data: Option<Data>,
-        hardware: &Hardware,
+        design: &Arc<Design>,
+        backend: BackendChoice,
+        device: String,
         Storage { out, keep, shard }: Storage,
     ) -> Result<Self> {
         keep.map_or(Ok(()), |keep| require(out.is_some(), "keep", keep, "it needs --out"))?;
-        let recorded = out.as_deref().and_then(|path| Manifest::read(path).ok()).map(|manifest| manifest.backend);
-        let backend = recorded.filter(|_| hardware.backend == BackendChoice::Auto).unwrap_or(hardware.backend);
-        let (sweep, shard) =
-            (Sweep::open(design, data, &Hardware { backend, ..hardware.clone() })?, shard.unwrap_or(Shard::WHOLE));
-        let (mut tallies, mut missing) = (Tallies::new(&sweep.design), sweep.design.shares(shard));
-        let mut folder = out.map(|path| Folder::claim(&path, Manifest::new(&sweep, shard, keep))).transpose()?;
+        require(
+            keep != Some(Keep::Weights) || design.spec.kernel == Kernel::Linear,
+            "keep",
+            "weights",
+            "a kernel scorer has none",
+        )?;
+        let shard = shard.unwrap_or(Shard::WHOLE);
+        let (mut tallies, mut missing) = (Tallies::new(design), design.shares(shard));
+        let mut folder = out
+            .map(|path| Folder::claim(&path, Manifest::new(&design.spec, backend, device, shard, keep)))
+            .transpose()?;
         if let Some(folder) = &mut folder {
             missing = Share::missing(&missing, &folder.recover(&mut tallies)?);
         }
-        Ok(Self { sweep, tallies, missing, keep, folder })
+        Ok(Self { tallies, missing, keep, folder })
     }
 
     /// Runs what is missing. Whatever ends it early, the finished trials are saved first.
-    pub fn complete(&mut self, progress: &mut dyn FnMut(f64)) -> Result<()> {
-        let Self { sweep, tallies, missing, keep, folder } = self;
-        let outcome = sweep.run_shares(missing, *keep, progress, &mut |part| add(tallies, folder, part));
-        let outcome = outcome.and(self.save());
-        match (outcome, &self.folder) {
+    pub fn complete(&mut self, sweep: &Sweep, progress: &mut dyn FnMut(f64)) -> Result<()> {
+        let outcome =
+            sweep.run_shares(&std::mem::take(&mut self.missing), self.keep, progress, &mut |part| self.add(part));
+        match (outcome.and(self.save()), &self.folder) {
             (Err(cause @ (Error::Device(_) | Error::Write { .. })), Some(folder)) => {
                 Err(Error::Stopped { cause: Box::new(cause), folder: folder.path.clone() })
             }
@@ -68,28 +79,24 @@ impl Run {
         }
     }
 
-    /// Takes in trials that were run elsewhere.
     pub fn add(&mut self, part: Part) -> Result<()> {
-        add(&mut self.tallies, &mut self.folder, part)
+        self.tallies.add(part.share.stage, &part.tally);
+        self.folder.as_mut().map_or(Ok(()), |folder| folder.add(&self.tallies.design, part))
     }
 
     pub fn save(&mut self) -> Result<()> {
-        self.folder.as_mut().map_or(Ok(()), |folder| folder.commit(&self.sweep.design))
+        self.folder.as_mut().map_or(Ok(()), |folder| folder.commit(&self.tallies.design))
     }
 
     pub fn write(&self, results: &Results) -> Result<()> {
         self.folder.as_ref().map_or(Ok(()), |folder| results.write(&folder.path))
     }
 
-    /// Files that were found damaged, and whose trials are redone.
-    pub fn damaged(&self) -> &[String] {
-        self.folder.as_ref().map_or(&[], |folder| &folder.damaged)
+    /// What the user should know of the folder's state.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let damaged = self.folder.iter().flat_map(|folder| &folder.damaged);
+        damaged.map(|name| format!("part {name} of the folder is damaged, so its trials are run again"))
     }
-}
-
-fn add(tallies: &mut Tallies, folder: &mut Option<Folder>, part: Part) -> Result<()> {
-    tallies.add(part.share.stage, &part.tally);
-    folder.as_mut().map_or(Ok(()), |folder| folder.add(&tallies.design, part))
 }
 
 pub struct Results {

@@ -1,0 +1,19 @@
+"""The `flipfit` command."""
+
+import os
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would run only after the command had ended.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Mesa's layer that sorts adapters prints errors where there is no desktop.
+    os.environ["NODEVICE_SELECT"] = "1"
+    return _native.main(sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

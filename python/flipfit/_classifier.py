@@ -1,0 +1,109 @@
+"""A scikit-learn estimator."""
+
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _native
+from ._options import words
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A binary classifier under any of flipfit's losses, fitted exactly, as by `flipfit fit`.
+
+    It minimises the mean loss plus `l2 / 2 * |w|^2`. `estimator="corrected"` allows for labels that were flipped
+    at the rate `rho`. `kernel="rbf"` is for `loss="unhinged"`, usually with `intercept=False`.
+
+    After `fit`, `status_` and `objective_` say how it ended, and a linear fit has `coef_` and `intercept_`.
+    Without a minimiser it warns, and keeps the weights at which the solver stopped.
+    """
+
+    loss: str
+    l2: float
+    intercept: bool
+    estimator: str
+    rho: float
+    class_weights: str | tuple[float, float] | None
+    scale: str
+    kernel: str
+    bandwidth: float | None
+    starts: int
+    seed: int
+    backend: str
+
+    def __init__(
+        self,
+        loss: str = "logistic",
+        *,
+        l2: float = 0.0,
+        intercept: bool = True,
+        estimator: str = "plain",
+        rho: float = 0.0,
+        class_weights: str | tuple[float, float] | None = None,
+        scale: str = "none",
+        kernel: str = "linear",
+        bandwidth: float | None = None,
+        starts: int = 1,
+        seed: int = 0,
+        backend: str = "auto",
+    ) -> None:
+        self.loss = loss
+        self.l2 = l2
+        self.intercept = intercept
+        self.estimator = estimator
+        self.rho = rho
+        self.class_weights = class_weights
+        self.scale = scale
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.starts = starts
+        self.seed = seed
+        self.backend = backend
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _words(self) -> list[str]:
+        return words(["fit", "X"], self.get_params(deep=False), Classifier)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "Classifier":
+        """The larger of the two labels is the positive one."""
+        x, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        if type_of_target(labels) != "binary":
+            raise ValueError("Only binary classification is supported. Wrap it in OneVsRestClassifier for more classes.")
+        self.classes_ = np.unique(labels)
+        if len(self.classes_) < 2:
+            raise ValueError("y holds only one class")
+        self.status_, self.objective_, self._scorer = _native.fit(self._words(), x, labels == self.classes_[1])
+        if self.kernel == "linear":
+            scorer = json.loads(self._scorer)
+            self.coef_, self.intercept_ = np.array([scorer["weights"]]), np.array([scorer["intercept"]])
+        if self.status_ != "converged" and self.loss != "unhinged":
+            warnings.warn(f"the fit is {self.status_}; a small l2 usually gives a minimiser", ConvergenceWarning, 2)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The score of each row. Above zero means `classes_[1]`."""
+        check_is_fitted(self)
+        return _native.scores(self._words(), self._scorer, validate_data(self, X, dtype=np.float64, reset=False))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    @available_if(lambda self: self.loss == "logistic")
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """For the logistic loss: the probability of each of `classes_`."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))

@@ -1,0 +1,46 @@
+"""Arrays and data frames as named columns."""
+
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Columns: TypeAlias = list[tuple[str, NDArray[Any] | list[str]]]
+
+
+def _frame(table: Any) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame | dict):
+        return pd.DataFrame(table).reset_index(drop=True)
+    if hasattr(table, "columns"):
+        return pd.DataFrame({name: np.asarray(table[name]) for name in table.columns})
+    array = np.asarray(table)
+    if array.ndim != 2:
+        raise ValueError(f"data must be a file, a data frame, a matrix or a pair (X, y), not of shape {array.shape}")
+    return pd.DataFrame(array, columns=[f"x{index + 1}" for index in range(array.shape[1])])
+
+
+def _values(column: pd.Series) -> NDArray[Any] | list[str]:
+    column = column.infer_objects()
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return ["" if pd.isna(cell) else str(cell) for cell in column]
+
+
+def as_input(name: str, data: Any, label: str | None) -> tuple[list[str], Columns | None]:
+    """The words that name `data`, and its columns unless it is a file."""
+    if data is None:
+        return [], None
+    if isinstance(data, str | os.PathLike):
+        return [f"--{name}={os.fspath(data)}"], None
+    if isinstance(data, tuple):
+        frame, labels = _frame(data[0]), np.asarray(data[1])
+        if labels.shape != (len(frame),):
+            raise ValueError(f"{name} has {len(frame)} rows, but labels of shape {labels.shape}")
+        frame.insert(len(frame.columns), label or "y", labels)
+    else:
+        frame = _frame(data)
+    if not frame.columns.astype(str).is_unique:
+        raise ValueError(f"two columns of {name} have the same name")
+    return [f"--{name}={name}"], [(str(column), _values(values)) for column, values in frame.items()]

@@ -1,0 +1,60 @@
+//! Runs a job without the GIL, while the calling thread listens for Ctrl-C and reports progress.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::time::Duration;
+
+use flipfit::Error;
+use flipfit::solver::Interrupt;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+/// The process that first ran a job. Its threads and its GPU do not survive a fork.
+static OWNER: OnceLock<u32> = OnceLock::new();
+
+pub fn raise(error: Error) -> PyErr {
+    match error {
+        _ if error.is_bad_input() => PyValueError::new_err(error.to_string()),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        Error::Write { .. } => PyOSError::new_err(error.to_string()),
+        _ => PyRuntimeError::new_err(error.to_string()),
+    }
+}
+
+pub fn wait<T: Send>(
+    py: Python,
+    interrupt: &Interrupt,
+    progress: Option<&Bound<PyAny>>,
+    job: impl FnOnce(&mut dyn FnMut(f64)) -> flipfit::Result<T> + Send,
+) -> PyResult<T> {
+    if *OWNER.get_or_init(std::process::id) != std::process::id() {
+        return Err(PyRuntimeError::new_err(
+            "flipfit was used before this process was forked: start processes with the \"spawn\" method",
+        ));
+    }
+    let (done, (running, ended)) = (AtomicU64::new(0), mpsc::channel::<()>());
+    let ended = Mutex::new(ended);
+    std::thread::scope(|scope| {
+        let worker = scope.spawn(|| {
+            let _running = running;
+            job(&mut |share| done.store(share.to_bits(), Ordering::Relaxed))
+        });
+        let still_running = || {
+            ended.lock().is_ok_and(|ended| {
+                ended.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout)
+            })
+        };
+        let mut listened = Ok(());
+        while listened.is_ok() && py.detach(still_running) {
+            let share = f64::from_bits(done.load(Ordering::Relaxed));
+            listened = py
+                .check_signals()
+                .and_then(|()| progress.map_or(Ok(()), |progress| progress.call1((share,)).map(drop)));
+        }
+        if listened.is_err() {
+            interrupt.raise();
+        }
+        let result = py.detach(|| worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        listened.and(result.map_err(raise))
+    })
+}

@@ -1,0 +1,23 @@
+//! How near each check came to its tolerance.
+
+use super::chart::{self, Mark, Panel, Point, Series};
+use crate::study::verify::{Check, Finding, Findings};
+
+pub fn figures(findings: &Findings) -> Vec<(String, String)> {
+    let measured = findings.worst.iter().filter(|(_, finding)| finding.error > 0.0 && finding.tolerance > 0.0);
+    let dot = |(index, (check, finding)): (usize, (&Check, &Finding))| {
+        Series::new(
+            &check.to_string(),
+            Mark::Dots,
+            index,
+            vec![Point::new(finding.tolerance, finding.error / finding.tolerance, None)],
+        )
+    };
+    let mut series: Vec<_> = measured.enumerate().map(dot).collect();
+    let limit = series.iter().map(|series| Point::new(series.points[0].x, 1.0, None)).collect();
+    series.push(Series::new("the tolerance", Mark::Dashes, 7, limit));
+    chart::pages(
+        "verify",
+        &[Panel::fitting("The worst fit of each check", "tolerance", "worst error over its tolerance", series)],
+    )
+}

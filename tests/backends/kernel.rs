@@ -1,0 +1,36 @@
+//! Kernel sums against the formula.
+
+use faer::Mat;
+use flipfit::BackendChoice;
+use flipfit::study::{Engine, kernel};
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use crate::{Test, hardware, tests};
+
+pub const ALL: &[Test] = tests![kernel_sums_match_the_formula];
+
+fn kernel_sums_match_the_formula(backend: BackendChoice) {
+    let (engine, mut stream) = (Engine::open(&hardware(backend), &[], 0.0).unwrap(), ChaCha8Rng::seed_from_u64(0));
+    // In the last two, most sums are far below what float32 can hold.
+    for (points, queries, d, vectors, bandwidth) in
+        [(1, 1, 1, 1, 1.0), (531, 70, 5, 67, 0.7), (40, 600, 33, 3, 2.0), (30, 20, 6, 2, 0.06), (30, 20, 1, 2, 0.005)]
+    {
+        let mut random = |rows, columns| Mat::from_fn(rows, columns, |_, _| stream.random_range(-1.0..1.0));
+        let (x, z, c): (Mat<f64>, _, _) = (random(points, d), random(queries, d), random(points, vectors));
+        let found = kernel::sums(&engine, x.as_ref(), c.as_ref(), z.as_ref(), bandwidth).unwrap();
+        for (query, vector) in (0..queries).flat_map(|query| (0..vectors).map(move |vector| (query, vector))) {
+            let terms = (0..points).map(|point| {
+                c[(point, vector)]
+                    * (-(x.row(point) - z.row(query)).squared_norm_l2() / (2.0 * bandwidth * bandwidth)).exp()
+            });
+            let (expected, scale) = (terms.clone().sum::<f64>(), terms.map(f64::abs).sum::<f64>());
+            let tolerance = if backend == BackendChoice::Reference { 1e-10 } else { 1e-4 };
+            assert!(
+                (found[(query, vector)] - expected).abs() <= (tolerance * scale).max(1e-250),
+                "{} is not {expected}",
+                found[(query, vector)]
+            );
+        }
+    }
+}
