@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -18,7 +19,7 @@ CHUNKS = {
 
 
 def show(work: str, solver: str, rate: float, ours: float, detail: str) -> None:
-    print(f"{work:<10}{solver:<14}{rate:>14,.1f}{ours / rate:>10.1f}   {detail}", flush=True)
+    print(f"{work:<10}{solver:<16}{rate:>14,.1f}{ours / rate:>10.1f}   {detail}", flush=True)
 
 
 def sweep(n: int, d: int, rates: int, work: str, args: argparse.Namespace) -> None:
@@ -42,10 +43,76 @@ def sweep(n: int, d: int, rates: int, work: str, args: argparse.Namespace) -> No
         show(work, name, found["fits_per_second"], ours.fits_per_second, f"{detail}, chunk {found['chunk']}")
 
 
+def batch(work: str, args: argparse.Namespace) -> None:
+    """The tall work again, through Python, on arrays that NumPy has drawn beforehand."""
+    import flipfit as package
+
+    random = np.random.default_rng(0)
+    x = random.standard_normal((1000, 2000, 50), dtype=np.float32)
+    clean = random.logistic(size=(1000, 2000)) < 3 * x[..., 0] + 0.5 * x[..., 1] ** 3
+    y = clean[:, None] ^ (random.random((1000, 1, 2000)) < np.linspace(0, 0.2, 21)[:, None])
+    started, fits = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - started) < args.seconds:
+        fits += package.fit_batch(x, y, backend=args.backend).status.size
+    show(work, "flipfit", fits / seconds, fits / seconds, "fit_batch, with whitening and proofs of existence")
+    chunk = CHUNKS["tall"][args.backend == "gpu"][2 if args.backend == "cpu" else 1]
+    show(
+        work,
+        "jax-tuned",
+        peer("peers.py", "jax-tuned", "--chunk", chunk, "--seconds", args.seconds)["fits_per_second"],
+        fits / seconds,
+        "",
+    )
+
+
+def other_peer(work: str, name: str, ours: float, args: argparse.Namespace, *arguments: object) -> None:
+    show(work, name, peer("other_peers.py", *arguments, "--seconds", args.seconds)["fits_per_second"], ours, "")
+
+
+def verdicts(n: int, d: int, work: str, args: argparse.Namespace) -> None:
+    options = ["--n", n, "--d", d]
+    ours = time_flipfit(
+        "threshold", *options, "--rho", "log:0.001:0.016:32", "--backend", args.backend, seconds=args.seconds
+    )
+    show(work, "flipfit", ours.fits_per_second, ours.fits_per_second, "")
+    other_peer(work, "HiGHS", ours.fits_per_second, args, "verdicts", *options)
+
+
+def whole_job(fits: int, work: str, args: argparse.Namespace, *arguments: object) -> float:
+    started = time.perf_counter()
+    flipfit("sweep", *arguments, "--backend", args.backend)
+    rate = fits / (time.perf_counter() - started)
+    show(work, "flipfit", rate, rate, f"the whole command, in {fits / rate:.2f} s")
+    return rate
+
+
+def on_file(loss: str, solvers: list[str], work: str, args: argparse.Namespace) -> None:
+    if args.spambase is None:
+        print(f"{work:<10}left out, since there is no --spambase")
+        return
+    ours = whole_job(6000, work, args, "--data", args.spambase, "--loss", loss, "--rho", "0:0.4:0.08", "--trials", 1000)
+    for solver in solvers:
+        other_peer(
+            work, solver, ours, args, solver, "--data", args.spambase, "--chunk", 1000 if args.backend == "gpu" else 10
+        )
+
+
+def kernel(work: str, args: argparse.Namespace) -> None:
+    shape = ["--n", 20000, "--d", 50]
+    ours = whole_job(1000, work, args, *shape, "--kernel", "rbf", "--test-size", 20000, "--splits", 1, "--rho", 0.1)
+    other_peer(work, "NumPy", ours, args, "kernel", *shape)
+
+
 WORK: dict[str, Callable[[str, argparse.Namespace], None]] = {
     "tall": partial(sweep, 2000, 50, 21),
     "short": partial(sweep, 400, 50, 21),
     "wide": partial(sweep, 10240, 1024, 32),
+    "batch": batch,
+    "exists": partial(verdicts, 1000, 100),
+    "exists4": partial(verdicts, 4000, 400),
+    "logistic": partial(on_file, "logistic", ["lbfgs", "newton-cholesky", "newton-cg", "jax"]),
+    "hinge": partial(on_file, "hinge", ["highs"]),
+    "kernel": kernel,
 }
 
 
@@ -55,12 +122,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
     parser.add_argument("--peers", nargs="*", choices=peers, default=["jax-tuned", "sklearn"], help="for the sweeps")
+    parser.add_argument("--spambase", metavar="FILE", help="spambase.csv, prepared as in docs/papers.md")
     parser.add_argument("--backend", choices=["cpu", "gpu"], default="gpu" if has_gpu else "cpu")
     parser.add_argument("--seconds", type=int, default=10, help="the length of each timed run")
     args = parser.parse_args()
     if args.backend == "cpu":
         os.environ.update(JAX_PLATFORMS="cpu", CUDA_VISIBLE_DEVICES="")
-    print(f"{'work':<10}{'solver':<14}{'fits/s':>14}{'flipfit x':>10}")
+    print(f"{'work':<10}{'solver':<16}{'fits/s':>14}{'flipfit x':>10}")
     for work in args.work:
         WORK[work](work, args)
 

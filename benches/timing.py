@@ -18,8 +18,8 @@ class Timing:
     detail: str
 
 
-def flipfit(*arguments: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([FLIPFIT, *map(str, arguments)], capture_output=True, text=True, check=True)
+def flipfit(*arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([FLIPFIT, *map(str, arguments)], capture_output=True, text=True, check=check)
 
 
 def time_flipfit(*arguments: object, seconds: float) -> Timing:

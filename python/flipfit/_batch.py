@@ -38,7 +38,9 @@ def _labels(y: NDArray[Any]) -> NDArray[np.int8]:
     return labels
 
 
-def fit_batch(X: ArrayLike, Y: ArrayLike, *, row_weights: ArrayLike | None = None, **options: Unpack[BatchOptions]) -> BatchResult:
+def fit_batch(
+    X: ArrayLike, Y: ArrayLike, *, row_weights: ArrayLike | None = None, **options: Unpack[BatchOptions]
+) -> BatchResult:
     """Fits a linear classifier to each label vector: for simulations, bootstraps and permutation tests.
 
     X is (n, d) with Y (fits, n), or X is (trials, n, d) with Y (trials, fits, n). A label is 1 or True for a
@@ -47,12 +49,21 @@ def fit_batch(X: ArrayLike, Y: ArrayLike, *, row_weights: ArrayLike | None = Non
     x, y = np.asarray(X), np.asarray(Y)
     if x.dtype.kind not in "fiub" or y.dtype.kind not in "fiub":
         raise ValueError(f"X and Y must hold real numbers, not {x.dtype} and {y.dtype}")
-    if x.ndim not in (2, 3) or y.ndim not in (x.ndim - 1, x.ndim) or y.shape[-1] != x.shape[-2] or (x.ndim == 3 and len(y) != len(x)):
-        raise ValueError(f"X is (n, d) with Y (fits, n), or (trials, n, d) with (trials, fits, n), not {x.shape} with {y.shape}")
+    if (
+        x.ndim not in (2, 3)
+        or y.ndim not in (x.ndim - 1, x.ndim)
+        or y.shape[-1] != x.shape[-2]
+        or (x.ndim == 3 and len(y) != len(x))
+    ):
+        raise ValueError(
+            f"X is (n, d) with Y (fits, n), or (trials, n, d) with (trials, fits, n), not {x.shape} with {y.shape}"
+        )
     x = np.ascontiguousarray(x, dtype=np.float32 if x.dtype == np.float32 else np.float64)
     arguments = words(["fit", "X"], {"intercept": False, **options}, BatchOptions)
     weights = None if row_weights is None else np.asarray(row_weights, dtype=float).ravel().tolist()
     with progress_bar(options.get("quiet", False)) as progress:
-        status, objective, found = _native.fit_batch(arguments, x.ravel(), _labels(y).ravel(), (x.shape[-2], x.shape[-1]), weights, progress)
+        status, objective, found = _native.fit_batch(
+            arguments, x.ravel(), _labels(y).ravel(), (x.shape[-2], x.shape[-1]), weights, progress
+        )
     shape, found = y.shape[:-1], found.reshape(*y.shape[:-1], -1)
     return BatchResult(found[..., :-1], found[..., -1], STATUSES[status].reshape(shape), objective.reshape(shape))

@@ -82,7 +82,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         x, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         if type_of_target(labels) != "binary":
-            raise ValueError("Only binary classification is supported. Wrap it in OneVsRestClassifier for more classes.")
+            raise ValueError(
+                "Only binary classification is supported. Wrap it in OneVsRestClassifier for more classes."
+            )
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class")

@@ -28,7 +28,7 @@ def _inputs(data: Any, test: Any, label: str | None) -> tuple[list[str], Columns
 def _run(command: list[str], options: Mapping[str, Any], known: type, inputs: _cluster.Inputs, client: Any) -> Result:
     arguments = words(command, options, known)
     job = None if client is None else _cluster.Job(client, arguments, inputs)
-    with closing(_native.Run(arguments, *inputs, job and job.backend)) as run:
+    with closing(_native.Run(arguments, *inputs, job.backend if job else None)) as run:
         _warn(run.notes, 4)
         with progress_bar(options.get("quiet", False)) as progress:
             if job is None:
@@ -73,6 +73,8 @@ def reproduce(name: str = "all", **options: Unpack[ReproduceOptions]) -> Reprodu
     The names are figure1, long-servedio, mease, uci, landscapes, counterexamples, limits and all.
     """
     with progress_bar(options.get("quiet", False)) as progress:
-        claims, passed, figures, notes = _native.reproduce(words(["reproduce", name], options, ReproduceOptions), progress)
+        claims, passed, figures, notes = _native.reproduce(
+            words(["reproduce", name], options, ReproduceOptions), progress
+        )
     _warn(notes, 3)
     return ReproduceResult(frame(claims), pd.DataFrame(), figures, passed)

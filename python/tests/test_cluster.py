@@ -33,5 +33,10 @@ def test_a_killed_worker_loses_and_doubles_nothing(client, tmp_path):
 
 
 def test_data_and_threshold_studies_are_spread_too(client, data):
-    for study, options in [(flipfit.sweep, dict(data=data, loss=["hinge", "square"])), (flipfit.threshold, dict(n=100, d=9))]:
-        pd.testing.assert_frame_equal(study(client=client, trials=30, **options).summary, study(trials=30, **options).summary)
+    for study, options in [
+        (flipfit.sweep, dict(data=data, loss=["hinge", "square"])),
+        (flipfit.threshold, dict(n=100, d=9)),
+    ]:
+        pd.testing.assert_frame_equal(
+            study(client=client, trials=30, **options).summary, study(trials=30, **options).summary
+        )

@@ -44,12 +44,18 @@ def test_whitening_never_changes_the_answer(seed):
     x[:, -1] = 2 * x[:, 0] if seed % 2 else 7
     y = np.r_[-1, 1, random.choice([-1, 1], n - 2)]
     ridge = Ridge(alpha=0.1 * n / 2, solver="svd").fit(x, y)
-    np.testing.assert_allclose(flipfit.Classifier("square", l2=0.1).fit(x, y).coef_[0], ridge.coef_, rtol=1e-6, atol=1e-9)
+    np.testing.assert_allclose(
+        flipfit.Classifier("square", l2=0.1).fit(x, y).coef_[0], ridge.coef_, rtol=1e-6, atol=1e-9
+    )
     unhinged = flipfit.Classifier("unhinged", l2=0.1).fit(x, y)
-    np.testing.assert_allclose(np.r_[unhinged.coef_[0], unhinged.intercept_], y @ np.c_[x, np.ones(n)] / n / 0.1, rtol=1e-7, atol=1e-9)
+    np.testing.assert_allclose(
+        np.r_[unhinged.coef_[0], unhinged.intercept_], y @ np.c_[x, np.ones(n)] / n / 0.1, rtol=1e-7, atol=1e-9
+    )
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("options", [{"loss": loss} for loss in LOSSES] + [dict(loss="unhinged", kernel="rbf", intercept=False)])
+@pytest.mark.parametrize(
+    "options", [{"loss": loss} for loss in LOSSES] + [dict(loss="unhinged", kernel="rbf", intercept=False)]
+)
 def test_the_classifier_passes_scikit_learns_checks(options):
     check_estimator(flipfit.Classifier(**options))

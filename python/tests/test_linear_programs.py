@@ -9,7 +9,11 @@ import pytest
 from oracles import has_minimiser, least_hinge
 
 # n, d, rates and trials: 2,128 fits, of which 528 have d = 100.
-NEAR_THE_THRESHOLD = [(400, 100, "log:0.025:0.08:16", 33), (250, 25, "log:0.002:0.02:16", 50), (60, 2, "log:0.004:0.06:16", 50)]
+NEAR_THE_THRESHOLD = [
+    (400, 100, "log:0.025:0.08:16", 33),
+    (250, 25, "log:0.002:0.02:16", 50),
+    (60, 2, "log:0.004:0.06:16", 50),
+]
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +22,7 @@ def exported(tmp_path_factory):
     def trial(number, **options):
         path = tmp_path_factory.mktemp("trial") / "rows.csv"
         flipfit.sweep(first_trial=number, trials=1, export=path, **options)
-        rows = pd.read_csv(path, float_precision="round_trip")
+        rows = pd.read_csv(path)
         labels = {float(name.removeprefix("y_at_")): rows[name] for name in rows if name.startswith("y_at_")}
         return rows.filter(regex="^x").to_numpy(), {0.0: rows.y, **labels}
 
@@ -73,6 +77,8 @@ def test_quasi_separation_is_never_called_converged(backend, loss):
     x = (random.random((60, 50, 5)) < 0.1) @ random.integers(-2, 3, (60, 5, 5)).astype(float)
     y = random.integers(0, 2, (60, 4, 50))
     status = flipfit.fit_batch(x, y, loss=loss, intercept=True, backend=backend).status
-    exists = np.array([[has_minimiser(np.c_[x, np.ones(50)], y) for y in labels] for x, labels in zip(x, y, strict=True)])
+    exists = np.array(
+        [[has_minimiser(np.c_[x, np.ones(50)], y) for y in labels] for x, labels in zip(x, y, strict=True)]
+    )
     assert 0.2 < exists.mean() < 0.8
     assert (status == np.where(exists, "converged", "quasi_separable")).all()

@@ -20,7 +20,7 @@ def splitmix64(count):
     return ((z ^ (z >> 31)) >> 11) / 2**53
 
 
-@pytest.mark.parametrize("case", GOLDEN.itertuples(), ids=lambda case: f"{case.data}-{case.loss}-{case.rho}")
+@pytest.mark.parametrize("case", list(GOLDEN.itertuples()), ids=lambda case: f"{case.data}-{case.loss}-{case.rho}")
 def test_golden_objectives(backend, case):
     """Every fifth row is left out, columns go to [0, 1], a penalised one is appended, and splitmix64 flips labels."""
     rows = pd.read_csv(FOLDER / f"{case.data}.csv")

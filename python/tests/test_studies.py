@@ -19,7 +19,17 @@ SMALL = dict(rho=[0, 0.1], trials=20)
 
 
 def test_keywords_are_the_command_lines_options():
-    command = [sys.executable, "-m", "flipfit", "sweep", "--n=50,80", "--d=3", "--rho=0:0.2:0.1", "--intercept", "--format=csv"]
+    command = [
+        sys.executable,
+        "-m",
+        "flipfit",
+        "sweep",
+        "--n=50,80",
+        "--d=3",
+        "--rho=0:0.2:0.1",
+        "--intercept",
+        "--format=csv",
+    ]
     printed = pd.read_csv(io.BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
     result = flipfit.sweep(n=np.array([50, 80]), d=3, rho=np.linspace(0, 0.2, 3), intercept=True)
     pd.testing.assert_frame_equal(result.summary, printed, check_dtype=False, check_like=True)

@@ -146,6 +146,9 @@ pub fn caveats(results: &Results) -> Vec<String> {
              and population values on a sample of at least 65536"
         ));
     }
+    if results.rows.iter().any(|row| row.costless > Some(0.0)) {
+        caveats.push("costless fits have many minimisers, and their metrics are those of the one that descent reached; a small --l2 makes it unique".into());
+    }
     let unfinished: u64 = results.rows.iter().map(|row| row.unfinished).sum();
     caveats.extend((unfinished > 0).then(|| {
         format!(

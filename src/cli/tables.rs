@@ -44,6 +44,7 @@ pub fn sweep(rows: &[sweep::Row]) -> String {
             ("balanced error", &|row| optional(row.balanced_error, 4)),
             ("AUC", &|row| estimate(row.auc, row.auc_se)),
             ("constant", &|row| optional(row.constant.filter(|&share| share > 0.0), 2)),
+            ("costless", &|row| optional(row.costless.filter(|&share| share > 0.0), 2)),
             ("|w|", &|row| optional(row.norm, 4)),
             ("population risk", &|row| row.population_risk.map_or(String::new(), |risk| format!("{risk:.6}"))),
         ],

@@ -7,6 +7,8 @@ use crate::model::Loss;
 use crate::model::loss::Kind;
 
 const FIRST_WIDTH: f64 = 0.25;
+/// Float32 margins cannot resolve a narrower corner.
+const LAST_WIDTH: f64 = 1e-7;
 /// A tilt that takes longer than this, and than the descent did, is too large or lost in rounding.
 const TILT_ROUNDS: u32 = 60;
 const TILTS: u32 = 4;
@@ -127,7 +129,7 @@ impl Course {
             self.stage = Stage::Measuring;
             return Some(self.turn(last, Verdict::Stay, 0.0));
         }
-        (0.03 * slack <= report.gap && report.gap > allowed / 2.0)
+        (0.03 * slack <= report.gap && report.gap > allowed / 2.0 && self.knob > LAST_WIDTH)
             .then(|| self.turn(last, Verdict::Stay, self.knob / 4.0))
     }
 

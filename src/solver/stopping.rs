@@ -83,11 +83,10 @@ impl<'a> Rules<'a> {
         let allowed = RELATIVE_ERROR * self.problem.settings.tol * curvature * report.weight_norm;
         self.is_flat(report)
             && report.gradient_norm + self.noise(report) < allowed
-            && ((!vanishing && fit.loss.traits().convex)
-                || report.gradient_norm * report.weight_norm.powi(2) <= valley_tolerance(report.weight_norm))
+            && report.gradient_norm * report.weight_norm.powi(2) <= valley_tolerance(report.weight_norm)
     }
 
-    /// What rounding may hide of the gradient's norm. This is measured, not proved: it is over five times the worst seen.
+    /// What rounding may hide of the gradient's norm. This is an estimate, not a proved bound.
     fn allowance(&self, fit: &Fit, objective: f64) -> f64 {
         let largest_weight = fit.weighting.own[0].max(fit.weighting.own[1]);
         2.0 * self.epsilon * largest_weight.max((self.problem.width as f64).sqrt() * objective.abs() / 2.0)

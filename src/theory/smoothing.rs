@@ -111,9 +111,12 @@ impl BrokenLine {
 
 /// Chords all lie on one side of a curve, which would bias its integrals. Each knot takes up the area beside it.
 fn keep_area(knots: &mut [(f64, f64)], points: &[(f64, f64)]) {
-    let area = |points: &[(f64, f64)]| points.windows(2).map(|pair| (pair[1].0 - pair[0].0) * pair[0].1.midpoint(pair[1].1)).sum::<f64>();
+    let area = |points: &[(f64, f64)]| {
+        points.windows(2).map(|pair| (pair[1].0 - pair[0].0) * pair[0].1.midpoint(pair[1].1)).sum::<f64>()
+    };
     let place = |t: f64| points.partition_point(|point| point.0 < t);
-    let missed: Vec<_> = knots.windows(2).map(|ends| area(&points[place(ends[0].0)..=place(ends[1].0)]) - area(ends)).collect();
+    let missed: Vec<_> =
+        knots.windows(2).map(|ends| area(&points[place(ends[0].0)..=place(ends[1].0)]) - area(ends)).collect();
     for index in 1..knots.len() - 1 {
         knots[index].1 += (missed[index - 1] + missed[index]) / (knots[index + 1].0 - knots[index - 1].0);
     }

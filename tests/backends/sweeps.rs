@@ -14,6 +14,7 @@ pub const ALL: &[Test] = tests![
     results_ignore_batch_size_and_threads,
     separable_trials_follow_covers_formula,
     one_class_with_an_intercept_is_separable_despite_a_penalty,
+    tiny_hinge_problems_all_end_at_their_optimum,
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
 ];
 
@@ -92,4 +93,15 @@ fn the_corrected_loss_is_mostly_unbounded_on_small_samples(backend: BackendChoic
     // Smoothing gives even separable data a minimiser.
     assert_eq!((rows[0].converged, rows[2].converged), (40, 40));
     assert!(rows[3].unbounded >= 34 && rows[3].unbounded + rows[3].converged == 40, "{:?}", rows[3]);
+}
+
+/// They are often separable or of one class, where the objective goes to zero.
+fn tiny_hinge_problems_all_end_at_their_optimum(backend: BackendChoice) {
+    let options = "--loss hinge --n 3,10 --d 2 --intercept --rho 0,0.4 --l2 0,0.01 --trials 12 --format json";
+    assert!(
+        crate::support::flipfit(&format!("verify --backend {backend} {options}"))
+            .rows()
+            .iter()
+            .all(|row| row["passed"] == true)
+    );
 }

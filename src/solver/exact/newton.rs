@@ -88,12 +88,20 @@ impl Objective<'_> {
             (MAX_WANDERING_WORK / (self.rows.len() * weights.len().pow(2)).max(1)).clamp(8, MAX_STEPS)
         };
         for _ in 0..steps {
+            self.interrupt.check()?;
             let margins = self.margins(weights);
             let least_margin = margins.iter().copied().fold(f64::INFINITY, f64::min);
             if self.fit.can_separate()
                 && stopping::separates(least_margin, dot(weights, weights).sqrt(), weights.len(), f64::EPSILON)
             {
                 return Ok(Status::Separable.into());
+            }
+            if least_margin >= 1.0
+                && !self.fit.weighting.is_two_sided()
+                && self.value(weights) == 0.0
+                && !self.fit.can_separate()
+            {
+                return Ok(Status::Converged.into());
             }
             if self.falls_for_ever(&margins, weights) {
                 return Ok(Status::Unbounded.into());
@@ -106,12 +114,10 @@ impl Objective<'_> {
             let length = self.line_search(weights, &margins, &step, knob, size);
             weights.iter_mut().zip(&step.direction).for_each(|(weight, direction)| *weight += length * direction);
 
-            let vanishing = self.fit.loss.traits().kind == Kind::Vanishing;
+            // Only a convex loss that reaches its least value cannot be creeping towards infinity.
+            let cannot_creep = convex && self.fit.loss.traits().kind != Kind::Vanishing;
             // Shifts below a half prove that the logistic loss has a minimiser: docs/threshold.md.
-            if (still && (step.trusted || !self.fit.can_separate()))
-                || (spent && !vanishing)
-                || (size <= 1e-18 && !vanishing)
-            {
+            if (still && (step.trusted || !self.fit.can_separate())) || (cannot_creep && (spent || size <= 1e-18)) {
                 return Ok(Status::Converged.into());
             }
             if self.fit.can_separate()

@@ -30,6 +30,8 @@ pub enum Metric {
     FlipRate,
     /// One if the scorer is a constant.
     Constant,
+    /// One if the objective is zero, where the minimiser is not unique.
+    Costless,
     /// The size of the difference between the training and the population corrupted risk.
     RiskGap,
     /// R(w) / |w|.
@@ -50,7 +52,12 @@ pub struct Record {
 
 impl Record {
     fn new(outcome: Outcome) -> Self {
-        Self { outcome, metrics: [f64::NAN; METRICS], weights: None }
+        let mut record = Self { outcome, metrics: [f64::NAN; METRICS], weights: None };
+        record.set(
+            Metric::Costless,
+            f64::from(outcome.status == solver::Status::Converged && (0.0..1e-12).contains(&outcome.objective)),
+        );
+        record
     }
 
     pub fn get(&self, metric: Metric) -> f64 {

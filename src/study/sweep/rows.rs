@@ -55,6 +55,8 @@ pub struct Row {
     pub norm_se: Option<f64>,
     /// The share of converged fits that are constant scorers.
     pub constant: Option<f64>,
+    /// The share of fits that converged at no cost at all, where the minimiser is not unique.
+    pub costless: Option<f64>,
     pub population_risk: Option<f64>,
     pub population_norm: Option<f64>,
     /// The size of each trial's test sample, where synthetic risks are not exact.
@@ -169,6 +171,7 @@ impl Tallies {
             norm: norm.value,
             norm_se: norm.standard_error,
             constant: mean(Metric::Constant).value,
+            costless: mean(Metric::Costless).value,
             population_risk: population.map(|minimum| minimum.risk),
             population_norm: population.and_then(|minimum| minimum.norm),
             test_points: shape

@@ -209,8 +209,8 @@ impl Subject<'_> {
             EVALUATION_TOLERANCE,
         ));
         errors.push((Check::FinalGradient, largest(objective.gradient(weights)), gradient_tolerance));
-        // At no cost at all, any vector that does as well is a minimiser too.
-        if least.abs() < 1e-9 && traits.kind == Kind::Attained {
+        // The squared hinge is flat in places, and so is any such loss at no cost at all: the minimiser is not unique.
+        if (fit.loss == Loss::SquaredHinge && fit.l2 == 0.0) || (least.abs() < 1e-9 && traits.kind == Kind::Attained) {
             return Ok(errors);
         }
         let distance = norm(weights.iter().zip(&exact).map(|(found, exact)| found - exact));
