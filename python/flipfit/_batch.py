@@ -20,13 +20,19 @@ class BatchResult:
     """Each array has the shape of Y without its last axis, and `weights` then has one more, of length d.
 
     Only a fit whose status is "converged" has a minimiser; the weights of the others are where the solver stopped.
-    A fit whose X is not finite, or whose labels are not 0, 1 or -1, is "invalid" and has NaN.
+    A fit whose X is not finite, or whose labels are not 0 and 1 or -1 and 1, is "invalid" and has NaN.
     """
 
     weights: NDArray[np.float64]
     intercept: NDArray[np.float64]
     status: NDArray[np.str_]
     objective: NDArray[np.float64]
+
+
+def _unmasked(values: ArrayLike) -> NDArray[Any]:
+    """A masked entry is missing, whatever lies under the mask."""
+    masked = isinstance(values, np.ma.MaskedArray) and values.mask.any()
+    return np.asarray(np.ma.asarray(values, dtype=float).filled(np.nan) if masked else values)
 
 
 def _labels(y: NDArray[Any]) -> NDArray[np.int8]:
@@ -46,7 +52,7 @@ def fit_batch(
     X is (n, d) with Y (fits, n), or X is (trials, n, d) with Y (trials, fits, n). A label is 1 or True for a
     positive, and 0, -1 or False for a negative. There is no intercept unless `intercept=True`.
     """
-    x, y = np.asarray(X), np.asarray(Y)
+    x, y = _unmasked(X), _unmasked(Y)
     if x.dtype.kind not in "fiub" or y.dtype.kind not in "fiub":
         raise ValueError(f"X and Y must hold real numbers, not {x.dtype} and {y.dtype}")
     if (

@@ -21,10 +21,10 @@ def test_one_bad_problem_never_loses_the_batch(backend):
     random = np.random.default_rng(0)
     x, y = random.normal(size=(5, 60, 3)).astype(np.float32), random.choice([-1.0, 1.0], (5, 35, 60))
     x[1, 7, 0], x[2, :, 2], x[3] = np.nan, x[2, :, 0], 0
-    y[4, 33, 5], y[4, 2, 0] = 7, np.nan
-    found = flipfit.fit_batch(x, y, loss="square", backend=backend)
+    y[4, 33, 5], y[4, 2, 0], y[4, 3, 0], y[4, 4, 0] = 7, np.nan, 0, 99
+    found = flipfit.fit_batch(x, np.ma.masked_equal(y, 99), loss="square", backend=backend)
     invalid = np.zeros((5, 35), bool)
-    invalid[1], invalid[4, [2, 33]] = True, True
+    invalid[1], invalid[4, [2, 3, 4, 33]] = True, True
     assert (found.status == np.where(invalid, "invalid", "converged")).all() and np.isnan(found.weights[invalid]).all()
     for trial, fit in zip(*np.nonzero(~invalid), strict=True):
         least_norm = np.linalg.lstsq(x[trial].astype(float), y[trial, fit])[0]
@@ -59,3 +59,11 @@ def test_whitening_never_changes_the_answer(seed):
 )
 def test_the_classifier_passes_scikit_learns_checks(options):
     check_estimator(flipfit.Classifier(**options))
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+def test_scaling_adds_no_intercept(data, scale):
+    x, y = data[0] + 5, data[1]
+    found = flipfit.Classifier(intercept=False, scale=scale).fit(x, y)
+    model = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-12, solver="newton-cholesky").fit(x, y)
+    np.testing.assert_allclose(found.decision_function(x), model.decision_function(x), atol=1e-6)

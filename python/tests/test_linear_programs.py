@@ -82,3 +82,14 @@ def test_quasi_separation_is_never_called_converged(backend, loss):
     )
     assert 0.2 < exists.mean() < 0.8
     assert (status == np.where(exists, "converged", "quasi_separable")).all()
+
+
+@pytest.mark.parametrize("outlier", [1e2, 1e4, 1e5, 1e7])
+def test_an_outlier_does_not_stop_a_hinge_fit_early(backend, outlier):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(300, 4))
+    y = x[:, 0] + x[:, 1] + random.normal(size=300) > 0
+    x[y.argmax(), 0] = outlier
+    found = flipfit.fit_batch(x, y, loss="hinge", intercept=True, backend=backend)
+    assert found.status == "converged"
+    assert found.objective == pytest.approx(least_hinge(np.c_[x, np.ones(300)], y), rel=1e-3)

@@ -147,7 +147,10 @@ pub fn caveats(results: &Results) -> Vec<String> {
         ));
     }
     if results.rows.iter().any(|row| row.costless > Some(0.0)) {
-        caveats.push("costless fits have many minimisers, and their metrics are those of the one that descent reached; a small --l2 makes it unique".into());
+        caveats.push(
+            "costless fits have many minimisers, so they count as separable ones do; a small --l2 leaves only one"
+                .into(),
+        );
     }
     let unfinished: u64 = results.rows.iter().map(|row| row.unfinished).sum();
     caveats.extend((unfinished > 0).then(|| {

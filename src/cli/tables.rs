@@ -50,7 +50,8 @@ pub fn sweep(rows: &[sweep::Row]) -> String {
         ],
     );
     if rows.iter().any(|row| row.conditional) {
-        text += "\n* Not every trial converged. Means are over those that did, so they are conditional on that.\n";
+        text +=
+            "\n* Not every trial has one minimiser. Means are over those that do, so they are conditional on that.\n";
     }
     if rows.iter().any(|row| row.scored > row.converged) {
         text += "  Error and AUC also count separated fits where descent stopped, and the unpenalised unhinged loss by its direction.\n";

@@ -62,6 +62,15 @@ impl Dataset {
                 format!("its row {} is missing, or beyond 1e100 in size", bad.unwrap_or(0) + 1),
             )?;
         }
+        for (name, column) in self.names.iter().zip(&self.columns) {
+            let largest = column.iter().fold(0.0, |largest, value| value.abs().max(largest));
+            require(
+                largest == 0.0 || largest >= 1.0 / LARGEST_VALUE,
+                "data",
+                name,
+                "all its values are below 1e-100 in size",
+            )?;
+        }
         Ok(())
     }
 
@@ -105,14 +114,14 @@ pub struct Scaling {
 }
 
 impl Scaling {
-    /// Fitted on `rows` alone. A constant column is only shifted.
-    pub fn new(scale: Scale, columns: &[Vec<f64>], rows: &[usize]) -> Self {
+    /// Fitted on `rows` alone. A constant column is only shifted. Without an intercept none is, since that would add one.
+    pub fn new(scale: Scale, columns: &[Vec<f64>], rows: &[usize], intercept: bool) -> Self {
         let fit = |column: &Vec<f64>| {
             let (values, count) = (rows.iter().map(|&row| column[row]), rows.len() as f64);
             let (low, high) = values.clone().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
             match scale {
                 Scale::None => (0.0, 1.0),
-                _ if low == high => (low, 1.0),
+                _ if high - low < 1e-140 => (low, 1.0),
                 Scale::Minmax => (low, high - low),
                 Scale::Standard => {
                     let mean = values.clone().sum::<f64>() / count;
@@ -120,7 +129,8 @@ impl Scaling {
                 }
             }
         };
-        let (offsets, divisors) = columns.iter().map(fit).unzip();
+        let (offsets, divisors) =
+            columns.iter().map(fit).map(|(offset, divisor)| (if intercept { offset } else { 0.0 }, divisor)).unzip();
         Self { offsets, divisors }
     }
 

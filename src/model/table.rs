@@ -18,6 +18,8 @@ pub struct Table {
     pub penalties: Vec<f64>,
     /// The largest row's norm.
     pub reach: f64,
+    /// A few huge values make whitening squeeze the rest of their column. This is how far, as a factor of up to one.
+    pub squeeze: f64,
     pub intercept: bool,
     means: Vec<f64>,
     basis: Basis,
@@ -33,6 +35,7 @@ impl Table {
         let means: Vec<_> =
             (0..d).map(|column| if intercept { centre(matrix.col_as_slice_mut(column)) } else { 0.0 }).collect();
         let (basis, sizes) = Basis::new(&mut matrix);
+        let squeeze = (0..d).map(|column| squeeze(matrix.col_as_slice(column))).fold(1.0, f64::min);
         let rank = basis.to_user.ncols();
         let width = (rank + usize::from(intercept)).max(least_width).max(1);
 
@@ -49,7 +52,7 @@ impl Table {
         }
         let reach =
             values.chunks(width).map(|row| ColRef::from_slice(row).squared_norm_l2()).fold(0.0, f64::max).sqrt();
-        Self { rows, width, values, penalties, reach, intercept, means, basis, witnesses }
+        Self { rows, width, values, penalties, reach, squeeze, intercept, means, basis, witnesses }
     }
 
     pub fn rank(&self) -> usize {
@@ -113,6 +116,19 @@ fn centre(column: &mut [f64]) -> f64 {
     let mean = column.iter().map(|x| x - first).sum::<f64>() / column.len() as f64;
     column.iter_mut().for_each(|x| *x = (*x - first) - mean);
     first + mean
+}
+
+/// The usual distance from the median, among the values that differ from it, over the root mean square.
+/// `column` has a norm of one. Ordinary long tails, up to a factor of ten, count as no squeeze.
+fn squeeze(column: &[f64]) -> f64 {
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len().checked_sub(1)? / 2;
+        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    };
+    let sample = || column.iter().step_by(column.len().div_ceil(64)).copied();
+    let centre = median(sample().collect()).unwrap_or(0.0);
+    let usual = median(sample().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
+    usual.map_or(1.0, |usual| 10.0 * usual * (column.len() as f64).sqrt())
 }
 
 /// The few rows that leave the column's least or greatest value. Without an intercept that value must be zero.

@@ -50,11 +50,13 @@ impl Basis {
     /// Scales the columns of `matrix` to unit size on the way, and returns those sizes too.
     pub fn new(matrix: &mut Mat<f64>) -> (Self, Vec<f64>) {
         let (root_n, d) = ((matrix.nrows() as f64).sqrt(), matrix.ncols());
-        let sizes: Vec<_> =
-            matrix.col_iter().map(|column| Some(column.norm_l2()).filter(|&size| size > 0.0).unwrap_or(1.0)).collect();
+        let sizes: Vec<_> = matrix
+            .col_iter()
+            .map(|column| Some(column.norm_l2()).filter(|&size| size > 1e-140).unwrap_or(1.0))
+            .collect();
         (0..d).for_each(|column| matrix.col_as_slice_mut(column).iter_mut().for_each(|x| *x /= sizes[column]));
         let (lengths, axes) = principal_axes(matrix.as_ref());
-        let rank = lengths.partition_point(|&length| length > RANK_TOLERANCE * lengths[0]);
+        let rank = lengths.partition_point(|&length| length > RANK_TOLERANCE * lengths[0].max(1.0));
 
         let mut to_user =
             Mat::from_fn(d, rank, |column, axis| axes[(column, axis)] * root_n / (lengths[axis] * sizes[column]));

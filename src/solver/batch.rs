@@ -51,7 +51,7 @@ impl Solution {
 pub fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Solution> {
     let (loss, size, width) = (groups[0].fits[0].loss, problem.group_size, problem.width);
     let mut courses = vec![Course::new(loss); groups.len() * size];
-    if problem.certify && groups.iter().flat_map(|group| &*group.fits).any(Fit::can_separate) {
+    if problem.certify && loss.traits().kind == Kind::Vanishing {
         note_known_separation(backend, problem, groups, &mut courses)?;
     }
     backend.load(groups)?;
@@ -120,7 +120,9 @@ fn note_known_separation(
         fits: group.fits.iter().map(|&fit| Fit { loss: Loss::Logistic, ..fit }).collect::<Arc<_>>(),
         starts: None,
     };
-    let twins = (groups[0].fits[0].loss != Loss::Logistic).then(|| groups.iter().map(as_logistic).collect::<Vec<_>>());
+    let can_separate = groups.iter().flat_map(|group| &*group.fits).any(Fit::can_separate);
+    let twins = (can_separate && groups[0].fits[0].loss != Loss::Logistic)
+        .then(|| groups.iter().map(as_logistic).collect::<Vec<_>>());
     let twins = twins.map(|twins| solve(backend, problem, &twins)).transpose()?;
     let all_rows_count = problem.row_weights.iter().flat_map(|weights| weights.iter()).all(|&weight| weight > 0.0);
     for (index, (group, courses)) in groups.iter().zip(courses.chunks_mut(problem.group_size)).enumerate() {
@@ -128,12 +130,14 @@ fn note_known_separation(
             Data::Given { table, labels } if all_rows_count => table.separated_by_a_column(labels),
             _ => 0,
         };
-        for (member, course) in
-            courses.iter_mut().enumerate().filter(|(member, _)| group.fits.get(*member).is_some_and(Fit::can_separate))
-        {
+        for (member, (course, fit)) in courses.iter_mut().zip(&*group.fits).enumerate() {
+            course.partly_separated = (by_a_column >> member) & 1 == 1;
+            if !fit.can_separate() {
+                continue;
+            }
             let of_twin = twins.as_ref().map(|twins| twins.fit(index, member).0.status);
             course.known = of_twin.filter(|status| matches!(status, Status::Separable | Status::QuasiSeparable));
-            course.known = course.known.or(((by_a_column >> member) & 1 == 1).then_some(Status::QuasiSeparable));
+            course.known = course.known.or(course.partly_separated.then_some(Status::QuasiSeparable));
         }
     }
     Ok(())

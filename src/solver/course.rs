@@ -33,6 +33,8 @@ pub struct Course {
     pub knob: f64,
     /// A proof that there is no minimiser. Descent then goes on only to give the fit weights.
     pub known: Option<Status>,
+    /// A single column separates some rows.
+    pub partly_separated: bool,
     pub status: Status,
     pub rounds: u32,
     pub objective: f64,
@@ -50,6 +52,7 @@ impl Course {
             stage: Stage::Descending,
             knob: Self::first_knob(loss),
             known: None,
+            partly_separated: false,
             status: Status::Unfinished,
             rounds: 0,
             objective: f64::NAN,
@@ -73,6 +76,7 @@ impl Course {
             return self.end(Status::Converged);
         }
         if rules.falls_for_ever(fit, report) {
+            self.objective = f64::NEG_INFINITY;
             return self.end(Status::Unbounded);
         }
         if fit.can_separate() && rules.separates(report) {
@@ -94,7 +98,7 @@ impl Course {
                 if let Some(order) = self.narrow(last, report, fit, rules) {
                     return Some(order);
                 }
-            } else if self.known.is_none() && rules.has_converged(fit, report) {
+            } else if self.known.is_none() && rules.has_converged(fit, report, self.partly_separated) {
                 if !(rules.problem.certify && fit.can_separate() && fit.loss == Loss::Logistic) {
                     return self.end(Status::Converged);
                 }
@@ -122,7 +126,7 @@ impl Course {
     /// The corner is narrowed once the gap, which only that can close, is the larger part.
     fn narrow(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
         let allowed = rules.problem.settings.corner_tolerance() * report.objective.abs();
-        let slack = report.gradient_norm * report.weight_norm.max(1.0) / rules.problem.least_variance().sqrt();
+        let slack = report.gradient_norm * report.weight_norm.max(1.0) / rules.least_variance.sqrt();
         let costless = fit.l2 == 0.0 && !fit.weighting.is_two_sided() && report.least_margin >= 1.0;
         let alignment = (1.5 / (rules.problem.width as f64).sqrt()).max(0.1);
         if costless || report.gap + alignment * slack <= allowed {

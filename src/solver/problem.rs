@@ -59,10 +59,11 @@ impl Problem {
         }
     }
 
-    /// About the least variance of a unit combination of the columns. It is one for white features.
-    pub(super) fn least_variance(&self) -> f64 {
+    /// About the least variance of a unit combination of the columns, outliers aside. It is one for white features.
+    pub(super) fn least_variance(&self, group: &Group) -> f64 {
         match self.source().map(|source| &source.features) {
-            None | Some(Features::Gaussian) => 1.0,
+            None => group.table().map_or(1.0, |table| table.squeeze.powi(2)),
+            Some(Features::Gaussian) => 1.0,
             Some(Features::Uniform) => 1.0 / (12.0 + if self.intercept { 3.0 * self.width as f64 } else { 0.0 }),
             Some(Features::Atoms(_)) => 1e-4,
         }

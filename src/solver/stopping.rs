@@ -15,6 +15,7 @@ const LARGEST_TILT: f64 = 1e-3;
 #[derive(Clone, Copy)]
 pub struct Rules<'a> {
     pub problem: &'a Problem,
+    pub least_variance: f64,
     epsilon: f64,
     /// The least of the weights' penalties, for l2 = 1: of all weights, and of those that have one.
     least_penalty: f64,
@@ -40,6 +41,7 @@ impl<'a> Rules<'a> {
         let least = |above: f64| penalties.iter().copied().filter(|&penalty| penalty > above).fold(f64::MAX, f64::min);
         Self {
             problem,
+            least_variance: problem.least_variance(group),
             epsilon,
             least_penalty: least(-1.0),
             least_positive_penalty: least(0.0),
@@ -72,12 +74,15 @@ impl<'a> Rules<'a> {
         report.gradient_max + self.noise(report) <= self.problem.settings.tol
     }
 
-    /// For a smooth loss.
-    pub fn has_converged(&self, fit: &Fit, report: &Report) -> bool {
+    /// For a smooth loss. `partly_separated` says that only the penalty keeps some rows from running away.
+    pub fn has_converged(&self, fit: &Fit, report: &Report, partly_separated: bool) -> bool {
         let vanishing = fit.loss.traits().kind == Kind::Vanishing;
-        let mut curvature = fit.curvature() * self.problem.least_variance() + fit.l2 * self.least_penalty;
+        let mut curvature = fit.curvature() * self.least_variance + fit.l2 * self.least_penalty;
         // With every margin positive such a loss is all but flat, and only the penalty holds w.
-        if report.least_margin > 0.0 && !fit.weighting.is_two_sided() && (vanishing || fit.l2 > 0.0) {
+        if (partly_separated || report.least_margin > 0.0)
+            && !fit.weighting.is_two_sided()
+            && (vanishing || fit.l2 > 0.0)
+        {
             curvature = curvature.min(fit.l2 * self.least_positive_penalty);
         }
         let allowed = RELATIVE_ERROR * self.problem.settings.tol * curvature * report.weight_norm;

@@ -22,14 +22,14 @@ use super::stage::user_terms;
 use super::{Engine, Hardware, objective};
 use crate::Result;
 use crate::error::require;
-use crate::model::Table;
+use crate::model::{LARGEST_VALUE, Table};
 use crate::solver::{self, Backend, Data, GROUP_LIMIT, Group, Matrices, Order, Problem, Status};
 
 #[derive(Clone, Copy)]
 pub struct Batch<'a, X> {
     /// `[trial][row][column]`.
     pub x: &'a [X],
-    /// `[trial][fit][row]`: 1 for a positive, and 0 or -1 for a negative.
+    /// `[trial][fit][row]`: 1 for a positive, and either 0 or -1 for a negative.
     pub y: &'a [i8],
     pub n: usize,
     pub d: usize,
@@ -191,7 +191,11 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
 
     fn table(&self, trial: usize, problem: &Problem) -> Option<Arc<Table>> {
         let x = &self.x[trial * self.n * self.d..][..self.n * self.d];
-        let usable = x.iter().fold(true, |usable, &x| usable & (x.into().abs() <= crate::model::LARGEST_VALUE));
+        let (largest, finite) = x
+            .iter()
+            .map(|&x| x.into().abs())
+            .fold((0.0, true), |(largest, finite), x| (if x > largest { x } else { largest }, finite & !x.is_nan()));
+        let usable = finite && (largest == 0.0 || (1.0 / LARGEST_VALUE..=LARGEST_VALUE).contains(&largest));
         usable.then(|| {
             Arc::new(Table::new(
                 Mat::from_fn(self.n, self.d, |row, column| x[row * self.d + column].into()),
@@ -206,8 +210,9 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         let members =
             self.y[fits.start * self.n..fits.end * self.n].chunks(self.n).enumerate().map(|(member, labels)| {
                 bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits |= u32::from(label > 0) << member);
-                invalid |=
-                    u32::from(labels.iter().fold(false, |bad, label| bad | (label.unsigned_abs() > 1))) << member;
+                let three_classes = labels.contains(&-1) && labels.contains(&0);
+                let out_of_range = labels.iter().fold(false, |bad, label| bad | (label.unsigned_abs() > 1));
+                invalid |= u32::from(three_classes || out_of_range) << member;
                 spec.fit(labels.iter().map(|&label| label > 0), problem)
             });
         let members: Arc<[_]> = members.collect();

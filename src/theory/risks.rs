@@ -7,7 +7,7 @@ use super::half_planes::HalfPlanes;
 use super::logistic_risk::{self, Minimum, Moments};
 use super::plane::Plane;
 use super::sampled::Sampler;
-use super::surrogate::NormalScore;
+use super::surrogate::{self, NormalScore};
 use crate::model::stream::Address;
 use crate::model::{Features, Labels, Loss, Source};
 
@@ -116,7 +116,12 @@ impl Risks {
         if loss == Loss::Logistic {
             return (logistic_risk::regulariser(norm, intercept) - mean_margin / 2.0, error);
         }
-        (NormalScore { mean: intercept, spread: norm, mean_margin, label_mean, agreement }.risk(loss), error)
+        let by_table = NormalScore { mean: intercept, spread: norm, mean_margin, label_mean, agreement }.risk(loss);
+        (
+            by_table
+                .unwrap_or_else(|| surrogate::integrated(&half_planes.plane, loss, within, outside, intercept, error)),
+            error,
+        )
     }
 }
 

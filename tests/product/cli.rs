@@ -151,3 +151,10 @@ fn more_starts_never_end_higher() {
     };
     assert!(objective(40) <= objective(1) + 1e-12);
 }
+
+#[test]
+fn fits_with_a_cone_of_minimisers_are_not_averaged() {
+    let rows = flipfit("sweep --n 40 --d 50 --rho 0 --loss hinge,squared-hinge --trials 5 --format json").rows();
+    assert_eq!(rows.len(), 2);
+    assert!(rows.iter().all(|row| row["costless"] == 1.0 && row["risk"].is_null() && row["conditional"] == true));
+}

@@ -32,6 +32,8 @@ fn untidy_files_give_the_clean_result() {
         CLEAN.trim_end().into(),
         format!("Survey of 2024,,,\n\n{CLEAN}").into(),
         format!("Sizes, as measured\n{}", CLEAN.replace(',', ";")).into(),
+        format!("My study, wave 1, March, by post\n{CLEAN}").into(),
+        CLEAN.replace(",0\n", ",-\n").replace(",1\n", ",+\n").into(),
         CLEAN.replace(',', " , ").replace('\n', " \n").into(),
         CLEAN.replacen("true", "TRUE", 1).replacen("false", "False", 1).into(),
         CLEAN.replacen(",1\n", ",1.0\n", 1).replace('-', "−").into(),
@@ -75,6 +77,11 @@ fn what_cannot_be_read_is_named_by_line_and_column() {
         (CLEAN.replace("red,1", "red,2"), &["line 4", "column y", "third class", "--positive"]),
         (CLEAN.replace("red,1", "red,"), &["line 4", "column y", "missing"]),
         (CLEAN.replace("red,1", ",1"), &["line 4", "column colour", "missing"]),
+        (CLEAN.replace(",0\n", ",NA\n"), &["line 2", "column y", "missing"]),
+        (CLEAN.replace("red,1", "Red,1"), &["line 4", "column colour", "another spelling"]),
+        (CLEAN.replace("red,1", "\"red,1").replace("false,red", "false,red\""), &["line 4", "quote"]),
+        (CLEAN.replace("wet", "colour=red"), &["two features", "colour=red"]),
+        ("size,y\n1e-170,0\n3e-170,1\n2e-170,0\n".into(), &["size", "1e-100"]),
         (CLEAN.replace("wet", "size"), &["two columns", "size"]),
         (CLEAN.replace(",y", ",outcome"), &["--label", "outcome"]),
         ("size;y\n1.500;0\n2.250;1\n".into(), &["line 2", "--decimal"]),
@@ -102,6 +109,10 @@ fn options_settle_what_a_file_leaves_open() {
         size("size,y\n1.5,0\n-2.25,1\n0.5,0\n3.5,1\n2,0\n3,1\n", "")
     );
     assert_eq!(fit(CLEAN, "--categorical size").json()["coefficients"].as_object().unwrap().len(), 9);
+    assert_eq!(size(CLEAN, "--positive True"), size(CLEAN, ""));
+    assert_eq!(number(&fit(format!("# {CLEAN}"), "").json()["coefficients"]["# size"]), size(CLEAN, ""));
+    let codes = fit("code,y\n1.1,0\n1.10,1\n", "--categorical code").json();
+    assert_eq!(codes["coefficients"].as_object().unwrap().len(), 2);
     // A weight of two is the row twice.
     let (weighted, repeated) = ("size,w,y\n1,2,0\n2,1,1\n3,1,0\n9,0,1\n", "size,y\n1,0\n1,0\n2,1\n3,0\n");
     approx::assert_abs_diff_eq!(size(weighted, "--weight-column w"), size(repeated, ""), epsilon = 1e-10);

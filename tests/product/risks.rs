@@ -211,7 +211,6 @@ fn every_loss_has_its_exact_risk() {
             };
             let found = risks.scorer(source.address(0, 0))(loss, &[a, b, 0.0, c]).risk;
             let expected: f64 = grid.iter().map(at).sum();
-            println!("{loss} {text} {:.1e}", found - expected);
             assert!((found - expected).abs() < 1e-4, "{loss} on {text}: {found} is not {expected}");
         }
     }
@@ -270,4 +269,23 @@ fn the_phase_boundary_is_candes_and_surs() {
     let (ratio, rate) = boundary(&Risks::new(&source("3*x1+0.5*x2^3", Labels::Logistic, 2)), Labels::Logistic, 0.0);
     assert_abs_diff_eq!(ratio, number(&expected["figure1_kappa_star"]), epsilon = 1e-6);
     assert_eq!(rate, None);
+}
+
+#[test]
+fn a_long_scorer_near_the_boundary_keeps_its_small_risk() {
+    let source = source("x1", Labels::Sign, 2);
+    let risks = Risks::new(&source);
+    for (loss, [a, b]) in
+        [(Loss::SquaredHinge, [2000.0, 1.5]), (Loss::SquaredHinge, [3.0, 0.5]), (Loss::TLogistic, [344.0, 9.0])]
+    {
+        // The margin is a |x1| + b x2, and only small values of it cost much.
+        let along = |x2: f64| {
+            (0..20_000)
+                .map(|step| (f64::from(step) + 0.5) / 20_000.0)
+                .map(move |u| (6.5 * u.powi(3), 19.5 * u * u / 20_000.0, x2))
+        };
+        let cost = |(x1, width, x2): (f64, f64, f64)| 2.0 * density(x1) * width * loss.value(a * x1 + b * x2);
+        let expected: f64 = nodes(200).map(|(x2, weight)| weight * along(x2).map(cost).sum::<f64>()).sum();
+        assert_abs_diff_eq!(risks.scorer(source.address(0, 0))(loss, &[a, b]).risk, expected, epsilon = 1e-6);
+    }
 }

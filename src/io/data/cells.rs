@@ -1,5 +1,7 @@
 //! What the text of one cell means.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::model::named;
 
 named!(
@@ -12,26 +14,28 @@ named!(
 );
 
 pub fn is_missing(text: &str) -> bool {
-    ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
+    ["", "na", "n/a", "#n/a", "nan", "null", "?", "."].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 pub fn truth(text: &str) -> Option<bool> {
     [false, true].into_iter().find(|truth| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" }))
 }
 
-/// One spelling for each number and truth value. Long runs of digits are codes, which a float would round.
+/// One spelling for each whole number and truth value. 1.10 and long runs of digits are codes, which a float would blur.
 pub fn canonical(text: &str) -> String {
     let text = text.trim();
-    let number = text
-        .replace('−', "-")
-        .replace(',', ".")
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.abs() < 1e15 && !is_grouped(text, ','));
-    number
-        .map(|number| (number + 0.0).to_string())
-        .or(truth(text).map(|truth| truth.to_string()))
-        .unwrap_or(text.into())
+    let whole = number(text).filter(|number| number.fract() == 0.0 && number.abs() < 1e15 && !is_grouped(text, ','));
+    whole.map(|number| (number + 0.0).to_string()).or(truth(text).map(|truth| truth.to_string())).unwrap_or(text.into())
+}
+
+/// With either decimal mark.
+pub fn number(text: &str) -> Option<f64> {
+    text.replace('−', "-").replace(',', ".").parse().ok()
+}
+
+/// What is left of a text without its case, the form of its accents and a closing full stop.
+pub fn loose(text: &str) -> String {
+    text.trim_end_matches('.').nfkc().collect::<String>().to_lowercase()
 }
 
 /// Such as 12%, $5, 3 kg or a date: not a number as it stands, but hardly a category.

@@ -14,6 +14,7 @@ use crate::study::available_memory;
 const SAMPLE_ROWS: usize = 60;
 /// A text column with more distinct values is free text or an id, and no use as a feature.
 const MAX_LEVELS: usize = 100_000;
+const TITLE_ROWS: usize = 12;
 
 fn records<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
     ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
@@ -51,6 +52,29 @@ fn layout(head: &[u8]) -> (u8, usize) {
     (if width > 1 { delimiter } else { b'\t' }, width)
 }
 
+/// How many records lie above the header, if one of the first names the label and has numbers under it.
+/// Only so can a title with delimiters in it be told from a header.
+fn records_above_header(head: &[u8], delimiter: u8, width: usize, role: &dyn Fn(&str) -> Role) -> usize {
+    let top: Vec<_> = records(head, delimiter).records().map_while(Result::ok).take(TITLE_ROWS).collect();
+    let has_number = |record: &csv::StringRecord| record.iter().any(|cell| is_number(unquoted(cell)));
+    let is_header = |pair: &[csv::StringRecord]| {
+        length(pair[0].as_byte_record()) == width
+            && pair[0].iter().any(|cell| role(unquoted(cell)) == Role::Text)
+            && !has_number(&pair[0])
+            && has_number(&pair[1])
+    };
+    top.windows(2).position(is_header).unwrap_or(0)
+}
+
+/// Whether a stray quote has drawn whole rows into this field.
+fn swallows_rows(field: &[u8], delimiter: u8, width: usize) -> bool {
+    let text = String::from_utf8_lossy(field.trim_ascii());
+    let (breaks, cells) = (text.matches('\n').count(), text.split(char::from(delimiter)));
+    breaks > 0
+        && cells.clone().count() > breaks * (width - 1)
+        && cells.flat_map(str::lines).any(|cell| is_number(cell.trim()))
+}
+
 /// The line on which a record starts. The csv crate counts the blank lines before it as part of it.
 fn line_of(record: &ByteRecord, next: &csv::Position, ended_by_newline: bool) -> u32 {
     let within = record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
@@ -64,13 +88,20 @@ pub fn read(head: &[u8], text: impl Read, decimal: Option<Decimal>, role: &dyn F
     let ended_by_newline = !head.contains(&b'\r');
     let (mut reader, mut record) = (records(text.chain(&b"\n"[..]), delimiter), ByteRecord::new());
     let (mut table, mut frame, mut numbers) = (None::<Vec<Builder>>, Frame::default(), Numbers::new(decimal));
+    for _ in 0..records_above_header(head, delimiter, width, role) {
+        reader.read_byte_record(&mut record)?;
+    }
     while reader.read_byte_record(&mut record)? {
         let line = line_of(&record, reader.position(), ended_by_newline);
         let filled =
             record.iter().filter(|field| !is_blank(field)).take(if table.is_some() { 1 } else { usize::MAX }).count();
         // Titles and notes above the header fill at most half a row.
-        if filled == 0 || (table.is_none() && (2 * filled <= width || record[0].starts_with(b"# "))) {
+        let is_note = || 2 * filled <= width || (record[0].starts_with(b"# ") && length(&record) != width);
+        if filled == 0 || (table.is_none() && is_note()) {
             continue;
+        }
+        if record.as_slice().contains(&b'\n') && record.iter().any(|field| swallows_rows(field, delimiter, width)) {
+            return Err(format!("a quote opens on line {line} and takes in the rows after it").into());
         }
         let cells = || {
             record.iter().map(|field| {
@@ -131,7 +162,11 @@ fn unquoted(cell: &str) -> &str {
 /// A first row of numbers is no header, unless it counts the columns as pandas does.
 fn is_data(cells: &[&str]) -> bool {
     let counts_columns = cells.len() > 2 && cells.iter().enumerate().all(|(index, cell)| *cell == index.to_string());
-    !counts_columns && cells.iter().all(|cell| Numbers::new(None).parse(cell, String::new).is_some())
+    !counts_columns && cells.iter().all(|cell| is_number(cell))
+}
+
+fn is_number(cell: &str) -> bool {
+    Numbers::new(None).parse(cell, String::new).is_some()
 }
 
 fn builders(
@@ -152,14 +187,17 @@ fn builders(
         notes.extend(
             row_names.then(|| "its first column has no name, so it is taken for row names and left out".into()),
         );
-        let name = if name.is_empty() { format!("#{}", index + 1) } else { name };
-        Ok(Builder { role: if row_names { Role::Skip } else { role(&name) }, name, column: None, leading_missing: 0 })
+        let unnamed = name.is_empty();
+        let name = if unnamed { format!("#{}", index + 1) } else { name };
+        let role = if row_names { Role::Skip } else { role(&name) };
+        Ok(Builder { role, name, unnamed, column: None, leading_missing: 0 })
     };
     header.iter().enumerate().map(builder).collect()
 }
 
 struct Builder {
     name: String,
+    unnamed: bool,
     role: Role,
     /// The first cell that is not missing decides its kind.
     column: Option<Column>,
@@ -215,7 +253,7 @@ impl Builder {
 
     /// A column with neither a name nor a value is only a gap in the sheet.
     fn finish(self) -> Option<(String, Option<Column>)> {
-        let is_gap = self.name.starts_with('#') && self.column.is_none();
+        let is_gap = self.unnamed && self.column.is_none();
         let column =
             self.column.or((self.role != Role::Skip).then(|| Column::Numbers(vec![f64::NAN; self.leading_missing])));
         (!is_gap).then_some((self.name, column))

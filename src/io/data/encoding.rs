@@ -1,11 +1,11 @@
 //! From a file's columns to features and labels, in a way that can be repeated on another file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::frame::{self, Column, Frame, Role, Texts};
-use super::{Parsed, cells};
+use super::{Parsed, cells, classes};
 use crate::model::{Dataset, LARGEST_VALUE};
 use crate::{Error, Result};
 
@@ -91,7 +91,7 @@ impl Selection {
             }
         };
         let texts = frame.take(&label)?.into_texts();
-        let (positive, negative) = self.classes(frame, &label, &texts, two_classes)?;
+        let (positive, negative) = classes::find(frame, &label, &texts, self.positive.as_deref(), two_classes)?;
         let mut encoding = Encoding { label, positive, negative, features: Vec::new() };
         let labels = encoding.labels(frame, &texts)?;
 
@@ -113,64 +113,12 @@ impl Selection {
         if names.is_empty() {
             return Err("it has no column besides the label".into());
         }
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+            return Err(format!("two features would be called {name}: rename a column").into());
+        }
         frame::check_room(labels.len(), names.len())?;
         Ok((Dataset { names, columns: encoding.try_features(frame)?, labels, exposures, weights }, encoding))
-    }
-
-    /// The positive label, and the negative one if there is just one.
-    fn classes(&self, frame: &Frame, name: &str, texts: &Texts, two_classes: bool) -> Parsed<(String, Option<String>)> {
-        let is_missing = |level: &String| level.is_empty() || (texts.levels.len() > 2 && cells::is_missing(level));
-        if let Some(level) = texts.levels.iter().position(is_missing) {
-            return Err(format!("{}: the label is missing", frame.place(texts.first_row(level), name)).into());
-        }
-        // Yes and yes are one class, unless they are all there is.
-        let mut classes: Vec<(usize, &String)> = Vec::new();
-        for (level, text) in texts.levels.iter().enumerate() {
-            if classes.len() < 100
-                && (texts.levels.len() == 2 || classes.iter().all(|(_, known)| !known.eq_ignore_ascii_case(text)))
-            {
-                classes.push((level, text));
-            }
-        }
-        let listed = cells::listed(classes.iter().map(|(_, text)| text));
-        if two_classes && classes.len() == 1 {
-            return Err(format!("the label column {name} holds only one class, {listed}").into());
-        }
-        if let Some(wanted) = &self.positive {
-            let wanted = cells::canonical(wanted);
-            let positive = texts
-                .levels
-                .iter()
-                .find(|text| **text == wanted)
-                .or(texts.levels.iter().find(|text| text.eq_ignore_ascii_case(&wanted)));
-            let positive = positive.ok_or(format!("--positive is {wanted}, but column {name} holds {listed}"))?;
-            let other = classes.iter().find(|(_, text)| {
-                classes.len() == 2
-                    && !(*text == positive || (texts.levels.len() > 2 && text.eq_ignore_ascii_case(positive)))
-            });
-            return Ok((positive.clone(), other.map(|(_, text)| (*text).clone())));
-        }
-        let order = |text: &String| (text.parse::<f64>().unwrap_or(f64::INFINITY), text.to_lowercase(), text.clone());
-        match classes[..] {
-            [(_, only)] if order(only).0 <= 0.0 || only == "false" => Ok(("1".into(), Some(only.clone()))),
-            [(_, only)] => Ok((only.clone(), None)),
-            [(_, a), (_, b)] => {
-                Ok(if order(a) > order(b) { (a.clone(), Some(b.clone())) } else { (b.clone(), Some(a.clone())) })
-            }
-            _ => {
-                // The rarest is the likeliest to be a slip.
-                let &(level, text) = classes
-                    .iter()
-                    .rev()
-                    .min_by_key(|(level, _)| texts.codes.iter().filter(|&&code| code as usize == *level).count())
-                    .expect("there are classes");
-                let place = frame.place(texts.first_row(level), name);
-                Err(format!(
-                    "{place}: '{text}' is a third class among {listed}. For one class against the rest, give --positive"
-                )
-                .into())
-            }
-        }
     }
 
     fn feature(&self, frame: &Frame, name: &str, column: &Column) -> Parsed<Feature> {
@@ -190,6 +138,13 @@ impl Selection {
         let (levels, rows) = (texts.levels.len(), texts.codes.len());
         if levels > MAX_LEVELS || (!declared && levels >= 10 && 2 * levels > rows) {
             return Err(format!("column {name} has {levels} different values in {rows} rows. If it is an id, give --ignore. --categorical takes up to {MAX_LEVELS}").into());
+        }
+        let mut spellings = HashMap::new();
+        for (level, text) in texts.levels.iter().enumerate().filter(|_| !declared) {
+            if let Some(other) = spellings.insert(cells::loose(text), text) {
+                let place = frame.place(texts.first_row(level), name);
+                return Err(format!("{place}: '{text}' may be another spelling of '{other}'. Make them the same, or give --categorical to keep them apart").into());
+            }
         }
         let mut levels = texts.levels;
         levels.sort();
@@ -234,7 +189,7 @@ impl Encoding {
             Some(negative) if text == negative => Ok(false),
             _ if text.eq_ignore_ascii_case(&self.positive) => Ok(true),
             Some(negative) if text.eq_ignore_ascii_case(negative) => Ok(false),
-            None if !text.is_empty() => Ok(false),
+            None if !cells::is_missing(text) => Ok(false),
             _ => Err(format!(
                 "{}: the label '{text}' is neither of the training classes",
                 frame.place(texts.first_row(level), &self.label)

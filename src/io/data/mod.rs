@@ -1,6 +1,7 @@
 //! Reads a user's file into named columns, and those into a data set. docs/data.md gives the rules.
 
 mod cells;
+mod classes;
 mod delimited;
 mod encoding;
 mod frame;

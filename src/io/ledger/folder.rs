@@ -69,8 +69,8 @@ impl Manifest {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Commit {
     tallies: Vec<(Share, Tally)>,
-    /// The length of the file of the same number in `fits/`, if there is one.
-    fits_bytes: Option<u64>,
+    /// Of the file of the same number in `fits/`, if there is one.
+    fits_checksum: Option<u32>,
 }
 
 pub fn commit_paths(folder: &Path, number: u64) -> [PathBuf; 2] {
@@ -108,7 +108,8 @@ pub fn read_commits(folder: &Path, tallies: &mut Tallies) -> Result<Contents> {
             .split_at_checked(9)
             .filter(|(checksum, body)| *checksum == format!("{:08x}\n", crc32fast::hash(body)).as_bytes());
         let commit = body.and_then(|(_, body)| serde_json::from_slice::<Commit>(body).ok());
-        let Some(commit) = commit.filter(|commit| commit.fits_bytes == fs::metadata(fits).ok().map(|file| file.len()))
+        let Some(commit) =
+            commit.filter(|commit| commit.fits_checksum == fs::read(fits).ok().as_deref().map(crc32fast::hash))
         else {
             contents.damaged.push(number);
             continue;
@@ -278,7 +279,7 @@ impl Folder {
         let [path, fits_path] = commit_paths(&self.path, self.next_number);
         if let Some(keep) = self.keep {
             let bytes = fits::to_parquet(design, &parts, keep);
-            commit.fits_bytes = Some(bytes.len() as u64);
+            commit.fits_checksum = Some(crc32fast::hash(&bytes));
             write_whole(&fits_path, bytes)?;
         }
         let body = serde_json::to_string(&commit).expect("keys are strings");

@@ -87,6 +87,7 @@ impl Objective<'_> {
         } else {
             (MAX_WANDERING_WORK / (self.rows.len() * weights.len().pow(2)).max(1)).clamp(8, MAX_STEPS)
         };
+        let mut was_resting = false;
         for _ in 0..steps {
             self.interrupt.check()?;
             let margins = self.margins(weights);
@@ -114,15 +115,17 @@ impl Objective<'_> {
             let length = self.line_search(weights, &margins, &step, knob, size);
             weights.iter_mut().zip(&step.direction).for_each(|(weight, direction)| *weight += length * direction);
 
-            // Only a convex loss that reaches its least value cannot be creeping towards infinity.
-            let cannot_creep = convex && self.fit.loss.traits().kind != Kind::Vanishing;
+            // A step may be tiny only because it carries a huge row over a corner, so a rest counts the second time.
+            let rests = still || (convex && !self.fit.can_separate() && (spent || size <= 1e-18));
+            let rested = std::mem::replace(&mut was_resting, rests) && rests;
             // Shifts below a half prove that the logistic loss has a minimiser: docs/threshold.md.
-            if (still && (step.trusted || !self.fit.can_separate())) || (cannot_creep && (spent || size <= 1e-18)) {
+            let proved = still && step.trusted && self.fit.loss.traits().kind == Kind::Vanishing;
+            if proved || (rested && !self.fit.can_separate()) {
                 return Ok(Status::Converged.into());
             }
             if self.fit.can_separate()
                 && (spent || still)
-                && let Some(ending) = self.examine_separation(weights, still)
+                && let Some(ending) = self.examine_separation(weights, rested && spent)
             {
                 return Ok(ending);
             }

@@ -15,7 +15,7 @@ const HELD: f64 = 14.0;
 const ZERO: f64 = 1e-9;
 
 impl Objective<'_> {
-    /// `still` says that Newton's last step moved no margin. `None` means that it must go on.
+    /// `still` says that Newton's last steps moved no margin. `None` means that it must go on.
     pub(super) fn examine_separation(&self, weights: &[f64], still: bool) -> Option<Ending> {
         let margins = self.margins(weights);
         let held: Vec<_> =
@@ -27,7 +27,7 @@ impl Objective<'_> {
         // Directions that move no row at all are only redundant columns.
         let moves_a_row = |axis: usize| self.margins(free.col_as_slice(axis)).iter().any(|margin| margin.abs() > 1e-7);
         if !(0..free.ncols()).any(moves_a_row) {
-            return (still && free.ncols() > 0).then_some(Status::Converged.into());
+            return still.then_some(Status::Converged.into());
         }
         let escape = product(free.as_ref(), product(free.transpose(), ColRef::from_slice(weights).as_mat()).as_ref());
         let escape = escape.col_as_slice(0).to_vec();

@@ -52,8 +52,7 @@ impl Diagnosis {
         diagnosis.dependent = table.dependent_columns().into_iter().filter(|column| !explained(column)).collect();
 
         if status == Status::Separable && spec.l2 == 0.0 {
-            diagnosis.separating =
-                separating_columns(data, spec.intercept || scaling.offsets.iter().any(|&offset| offset != 0.0));
+            diagnosis.separating = separating_columns(data, spec.intercept);
         }
         if let Some(escape) = escape {
             let mut weights = table.user_weights(escape);

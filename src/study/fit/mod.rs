@@ -140,8 +140,10 @@ impl FitSpec {
             std::slice::from_ref(&problem),
             (data.rows() * problem.width) as f64 * per_row as f64 / 10.0,
         )?;
-        let (fit, scaling) =
-            (self.fit(data.labels.iter().copied(), &problem), Scaling::new(self.scale, &data.columns, &counted));
+        let (fit, scaling) = (
+            self.fit(data.labels.iter().copied(), &problem),
+            Scaling::new(self.scale, &data.columns, &counted, self.intercept),
+        );
         let scaled = scaling.apply(&data.columns, &counted);
 
         let mut fitted = if self.kernel == Kernel::Rbf {

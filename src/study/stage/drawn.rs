@@ -2,7 +2,7 @@
 
 use super::{Metric, Record, Stage};
 use crate::model::loss::Kind;
-use crate::solver::{Data, Group, Outcome, Status};
+use crate::solver::{Data, Group, Outcome};
 use crate::study::design::Member;
 use crate::study::{Study, objective};
 use crate::theory::regulariser;
@@ -34,12 +34,12 @@ impl Stage<'_> {
             record.outcome.objective = linear.as_ref().map_or(outcome.objective, |(_, objective)| *objective);
             record.weights = keep_weights.then(|| weights.into());
             record.set(Metric::FlipRate, f64::from(flips) / self.shape.n as f64);
-            if outcome.status != Status::Converged && linear.is_none() {
+            if !record.is_determined() && linear.is_none() {
                 return record;
             }
             let score = scorer(cell.loss, weights);
             record.set(Metric::Error, score.error);
-            if outcome.status == Status::Converged {
+            if record.is_determined() {
                 record.set(Metric::Risk, score.risk);
                 record.set(Metric::Norm, score.norm);
                 record.set(Metric::Constant, f64::from(score.norm == 0.0));

@@ -79,7 +79,7 @@ impl Stage<'_> {
             let seen: Vec<_> = labels.iter().map(|bits| (bits >> member) & 1 == 1).collect();
             let train = train.as_ref().map(|train| train.col_as_slice(member));
             let mut record = split.record(*outcome, group.fits[member].loss, &seen, train, test.col_as_slice(member));
-            if outcome.status == Status::Converged {
+            if record.is_determined() {
                 let norm = weights[..d].iter().map(|weight| weight * weight).sum::<f64>().sqrt();
                 record.set(Metric::Norm, norm);
                 record.set(Metric::Constant, f64::from(norm == 0.0));
@@ -116,7 +116,7 @@ impl Split {
         record.set(Metric::Error, ranking.error);
         record.set(Metric::BalancedError, ranking.balanced_error);
         record.set(Metric::Auc, ranking.auc);
-        if outcome.status == Status::Converged {
+        if record.is_determined() {
             let losses = scores
                 .iter()
                 .zip(&self.test_labels)

@@ -17,7 +17,7 @@ use super::{Data, Design, Engine, Kernel, Shape};
 use crate::Result;
 use crate::model::normal;
 use crate::model::stream::{Address, Purpose};
-use crate::solver::{self, Backend, Group, Outcome, Problem};
+use crate::solver::{self, Backend, Group, Outcome, Problem, Status};
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount)]
 #[strum(serialize_all = "snake_case")]
@@ -53,11 +53,13 @@ pub struct Record {
 impl Record {
     fn new(outcome: Outcome) -> Self {
         let mut record = Self { outcome, metrics: [f64::NAN; METRICS], weights: None };
-        record.set(
-            Metric::Costless,
-            f64::from(outcome.status == solver::Status::Converged && (0.0..1e-12).contains(&outcome.objective)),
-        );
+        record.set(Metric::Costless, f64::from(outcome.status == Status::Converged && !record.is_determined()));
         record
+    }
+
+    /// Whether it has a minimiser to speak of. With no cost at all, a whole cone of vectors does equally well.
+    fn is_determined(&self) -> bool {
+        self.outcome.status == Status::Converged && !(0.0..1e-12).contains(&self.outcome.objective)
     }
 
     pub fn get(&self, metric: Metric) -> f64 {

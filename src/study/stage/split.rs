@@ -49,7 +49,7 @@ impl Split {
         };
         let pick = |values: &Vec<f64>| train.iter().map(|&row| values[row]).collect::<Vec<_>>();
         let labels: Vec<_> = train.iter().map(|&row| rows.labels[row]).collect();
-        let scaling = Scaling::new(spec.scale, &rows.columns, &train);
+        let scaling = Scaling::new(spec.scale, &rows.columns, &train, spec.intercept);
         let scaled = || scaling.apply(&rows.columns, &train);
 
         let needs_boundary = spec.noise == Noise::Boundary && data.is_some();

@@ -24,7 +24,7 @@ pub struct Row {
     pub quasi_separable: u64,
     pub unbounded: u64,
     pub unfinished: u64,
-    /// Some fits did not converge, so risk and norm are conditional on convergence.
+    /// Some fits have no minimiser, or a costless one, and risk and norm are over the others.
     pub conditional: bool,
     /// The fits behind error, balanced error and AUC.
     pub scored: u64,
@@ -145,7 +145,7 @@ impl Tallies {
             quasi_separable: view.count(Status::QuasiSeparable),
             unbounded: view.count(Status::Unbounded),
             unfinished: view.count(Status::Unfinished),
-            conditional: view.count(Status::Converged) < view.trials(),
+            conditional: risk.count < view.trials(),
             scored: error.count,
             flip_rate: mean(Metric::FlipRate).value,
             risk: risk.value,
