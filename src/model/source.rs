@@ -88,10 +88,10 @@ impl Features {
                 .iter_mut()
                 .for_each(|x| *x = ((x.to_bits() >> 9) as f32 + 0.5) / (1 << 23) as f32);
         };
-        for row in 0..N {
-            let reached =
-                Self::atom_thresholds(atoms).filter(|&threshold| threshold <= columns[0][row].to_bits()).count();
-            [columns[0][row], columns[1][row]] = atoms[reached - 1].point.map(|x| x as f32);
+        let [first, second, ..] = columns else { unreachable!("atoms lie in the plane") };
+        for (x1, x2) in first.iter_mut().zip(second) {
+            let reached = Self::atom_thresholds(atoms).filter(|&threshold| threshold <= x1.to_bits()).count();
+            [*x1, *x2] = atoms[reached - 1].point.map(|x| x as f32);
         }
     }
 }

@@ -166,11 +166,8 @@ fn last_weights(backend: &mut dyn Backend, loss: Loss, courses: &[Course], width
         return Ok(backend.gradients()?.into_iter().map(|entry| -entry).collect());
     }
     let mut weights = backend.points()?;
-    // Past its corner the hinge costs nothing, so every longer vector is a minimiser too. This takes the shortest.
-    let costless = |course: &Course| {
-        loss.traits().kind == Kind::Cornered && course.objective < 1e-30 && course.least_margin > 1.001
-    };
-    for (weights, course) in weights.chunks_mut(width).zip(courses).filter(|(_, course)| costless(course)) {
+    // Every longer vector costs nothing too. This takes the shortest.
+    for (weights, course) in weights.chunks_mut(width).zip(courses).filter(|(_, course)| course.costless) {
         weights.iter_mut().for_each(|weight| *weight *= 1.001 / course.least_margin);
     }
     if courses.iter().any(Course::was_kept) {

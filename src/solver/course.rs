@@ -35,6 +35,8 @@ pub struct Course {
     pub known: Option<Status>,
     /// A single column separates some rows.
     pub partly_separated: bool,
+    /// Its last point, made long enough, costs nothing.
+    pub costless: bool,
     pub status: Status,
     pub rounds: u32,
     pub objective: f64,
@@ -53,6 +55,7 @@ impl Course {
             knob: Self::first_knob(loss),
             known: None,
             partly_separated: false,
+            costless: false,
             status: Status::Unfinished,
             rounds: 0,
             objective: f64::NAN,
@@ -72,6 +75,7 @@ impl Course {
             return self.certify(last, report, fit, rules, last_round, tilts);
         }
         (self.objective, self.least_margin) = (report.objective, report.least_margin);
+        self.costless = fit.can_cost_nothing() && report.least_margin > 0.5;
         if matches!(self.stage, Stage::Measuring) {
             return self.end(Status::Converged);
         }
@@ -95,7 +99,7 @@ impl Course {
                 return self.end(status);
             }
             if kind == Kind::Cornered {
-                if let Some(order) = self.narrow(last, report, fit, rules) {
+                if let Some(order) = self.narrow(last, report, rules) {
                     return Some(order);
                 }
             } else if self.known.is_none() && rules.has_converged(fit, report, self.partly_separated) {
@@ -111,7 +115,7 @@ impl Course {
     }
 
     fn end(&mut self, status: Status) -> Option<Order> {
-        self.status = status;
+        (self.status, self.objective) = if self.costless { (Status::Converged, 0.0) } else { (status, self.objective) };
         None
     }
 
@@ -124,12 +128,11 @@ impl Course {
     /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
     /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
     /// The corner is narrowed once the gap, which only that can close, is the larger part.
-    fn narrow(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
+    fn narrow(&mut self, last: Order, report: &Report, rules: &Rules) -> Option<Order> {
         let allowed = rules.problem.settings.corner_tolerance() * report.objective.abs();
         let slack = report.gradient_norm * report.weight_norm.max(1.0) / rules.least_variance.sqrt();
-        let costless = fit.l2 == 0.0 && !fit.weighting.is_two_sided() && report.least_margin >= 1.0;
         let alignment = (1.5 / (rules.problem.width as f64).sqrt()).max(0.1);
-        if costless || report.gap + alignment * slack <= allowed {
+        if (self.costless && report.least_margin >= 1.0) || report.gap + alignment * slack <= allowed {
             self.stage = Stage::Measuring;
             return Some(self.turn(last, Verdict::Stay, 0.0));
         }

@@ -95,6 +95,11 @@ impl Fit {
         self.loss.traits().kind == Kind::Vanishing && self.l2 == 0.0 && !self.weighting.is_two_sided()
     }
 
+    /// Whether separable labels give it an objective of zero.
+    pub fn can_cost_nothing(&self) -> bool {
+        matches!(self.loss, Loss::Hinge | Loss::SquaredHinge) && self.l2 == 0.0 && !self.weighting.is_two_sided()
+    }
+
     pub fn can_be_unbounded(&self) -> bool {
         self.loss.traits().growth != Growth::Neither && self.weighting.mirrored.iter().any(|&weight| weight < 0.0)
     }

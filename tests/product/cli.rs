@@ -154,7 +154,9 @@ fn more_starts_never_end_higher() {
 
 #[test]
 fn fits_with_a_cone_of_minimisers_are_not_averaged() {
-    let rows = flipfit("sweep --n 40 --d 50 --rho 0 --loss hinge,squared-hinge --trials 5 --format json").rows();
+    let rows =
+        flipfit("sweep --n 400 --signal x1 --labels sign --rho 0 --loss hinge,squared-hinge --trials 20 --format json")
+            .rows();
     assert_eq!(rows.len(), 2);
     assert!(rows.iter().all(|row| row["costless"] == 1.0 && row["risk"].is_null() && row["conditional"] == true));
 }

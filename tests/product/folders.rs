@@ -11,7 +11,7 @@ use parquet::record::RowAccessor;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::support::{flipfit, quoted};
+use crate::support::{flipfit, number, quoted};
 
 const SMALL: &str = "sweep --n 40,200 --d 5 --rho 0,0.1 --format csv";
 const ON_A_FILE: &str =
@@ -187,6 +187,10 @@ fn a_folder_of_format_1_opens() {
     let stored =
         csv::Reader::from_path(fixture.join("summary.csv")).unwrap().into_deserialize::<BTreeMap<String, String>>();
     for (row, stored) in resumed.rows().iter().zip(stored.map(Result::unwrap)) {
-        assert!(["converged", "risk", "risk_se", "error"].iter().all(|&name| row[name].to_string() == stored[name]));
+        assert!(
+            ["converged", "risk", "risk_se", "error"]
+                .iter()
+                .all(|&name| number(&row[name]) == stored[name].parse::<f64>().unwrap())
+        );
     }
 }
