@@ -13,6 +13,7 @@ Path: TypeAlias = str | os.PathLike[str]
 class HardwareOptions(TypedDict, total=False):
     backend: Literal["auto", "gpu", "cpu", "reference"]
     device: int | str
+    matrix_units: Literal["auto", "always", "never"]
     memory: int | str
     threads: int
     quiet: bool

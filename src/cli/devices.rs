@@ -17,6 +17,9 @@ pub fn run() -> Result<bool> {
             ("api", &|(_, adapter)| adapter.api.clone()),
             ("driver", &|(_, adapter)| adapter.driver.clone()),
             ("largest binding", &|(_, adapter)| ByteSize(adapter.binding_bytes).to_string()),
+            ("matrix units", &|(_, adapter)| {
+                adapter.units.map_or("none".into(), |units| format!("{0} x {0}", units.side))
+            }),
         ],
     );
     output::print(&match Engine::automatic_adapter() {

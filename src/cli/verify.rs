@@ -8,8 +8,8 @@ use super::options::{Frames, HardwareOptions, SweepOptions, quote};
 use super::output::{self, OutputOptions, warn};
 use crate::io::plot::{self, short};
 use crate::model::Loss;
-use crate::study::Estimator;
 use crate::study::verify::{Check, Finding, Verification};
+use crate::study::{Estimator, MatrixUnits};
 use crate::{BackendChoice, Hardware, Result, Sweep};
 
 #[derive(clap::Args)]
@@ -52,17 +52,22 @@ pub struct Verdict {
 
 impl Arguments {
     pub fn verify(&self, frames: Frames, progress: &mut dyn FnMut(f64)) -> Result<Verdict> {
-        let hardware = Hardware { shaders: self.shaders.clone(), ..self.hardware.or_backend(BackendChoice::Gpu) };
+        let given = self.hardware.or_backend(BackendChoice::Gpu);
+        let on_units = given.matrix_units != MatrixUnits::Never;
+        let hardware = Hardware { shaders: self.shaders.clone(), matrix_units: MatrixUnits::Never, ..given };
         let (verification, notes) = if self.spec == SweepOptions::default() {
             (Verification::built_in(&hardware)?, Vec::new())
         } else {
             let loaded = self.spec.load(10, frames)?;
             (Verification::of(Sweep::open(loaded.design, loaded.data, &hardware)?), loaded.notes)
         };
-        let (findings, engine) = (verification.run(progress)?, &verification.sweeps[0].engine);
+        let verification = if on_units { verification.with_matrix_units()? } else { verification };
+        let (findings, engine) =
+            (verification.run(progress)?, &verification.sweeps[verification.sweeps.len() - 1].engine);
 
         let mut command = vec![format!("flipfit verify --backend {}", engine.backend())];
         command.extend(hardware.device.iter().map(|device| format!("--device {}", quote(device))));
+        command.extend((!on_units).then(|| "--matrix-units never".into()));
         command.extend(hardware.shaders.iter().map(|folder| format!("--shaders {}", quote(&folder.to_string_lossy()))));
         let replay = |finding: &Finding| [command.clone(), self.spec.spell(&finding.place.replay)].concat().join(" ");
         let row = |(check, finding): (&Check, &Finding)| Row {

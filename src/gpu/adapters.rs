@@ -2,6 +2,7 @@
 
 use wgpu::DeviceType;
 
+use super::Units;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub struct Adapter {
     pub driver: String,
     /// The most bytes in one buffer binding.
     pub binding_bytes: u64,
+    pub units: Option<Units>,
     pub(super) handle: wgpu::Adapter,
 }
 
@@ -53,6 +55,7 @@ pub fn adapters() -> Vec<Adapter> {
                 api: info.backend.to_string(),
                 driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
                 binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
+                units: Units::of(handle),
                 handle: handle.clone(),
             }
         })

@@ -43,6 +43,8 @@ pub struct Slab {
     pub rows: Range<usize>,
     pub shape: Buffer,
     pub features: Buffer,
+    /// The copy that matrix units read.
+    pub feature_blocks: Buffer,
     pub labels: Buffer,
     pub row_weights: Option<Buffer>,
 }
@@ -57,6 +59,8 @@ pub struct Buffers {
     pub flip_counts: Buffer,
     pub round: Buffer,
     pub points: Buffer,
+    pub weight_blocks: Buffer,
+    pub scales: Buffer,
     pub kept: Buffer,
     pub gradients: Buffer,
     pub vectors: Buffer,
@@ -92,6 +96,7 @@ impl Buffers {
             Slab {
                 shape: gpu.buffer_with(BufferUsages::UNIFORM, cast_slice(&[counts, rest])),
                 features: per_group(own_rows * sizes.features_per_row),
+                feature_blocks: per_group(sizes.feature_blocks),
                 labels: per_group(rows.len() as u64 * 4),
                 row_weights: problem
                     .row_weights
@@ -112,10 +117,12 @@ impl Buffers {
             flip_counts: per_group(4 * size),
             round: per_group(24 + 8 * size),
             points: per_group(sizes.points),
+            weight_blocks: per_group(sizes.weight_blocks),
+            scales: per_group(8 * size),
             kept: per_group(if problem.certify { sizes.points } else { 0 }),
             gradients: per_group(sizes.points),
             vectors: per_group(sizes.vectors),
-            slopes: per_group(layout.slab_rows as u64 * sizes.slopes_per_row),
+            slopes: per_group(sizes.slopes),
             partial_gradients: per_group(sizes.partial_gradients),
             tallies: per_group(sizes.tallies),
             reports: per_group(40 * size),

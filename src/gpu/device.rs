@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
 
-use super::{Adapter, Shaders};
+use super::{Adapter, Layout, Shaders, Units};
 use crate::model::Table;
+use crate::solver::Problem;
 use crate::{Error, Result};
 
 /// What the largest kernel's tiles take.
@@ -12,6 +13,8 @@ const WORKGROUP_BYTES: u32 = 24 << 10;
 
 pub struct Gpu {
     pub adapter: Adapter,
+    /// The adapter's matrix units, if it was opened to use them.
+    pub units: Option<Units>,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub(super) shaders: Shaders,
@@ -21,16 +24,21 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn open(adapter: Adapter, shaders: Shaders) -> Result<Self> {
+    pub fn open(adapter: Adapter, shaders: Shaders, units: Option<Units>) -> Result<Self> {
         let limits = adapter.handle.limits();
         if limits.max_compute_workgroup_storage_size < WORKGROUP_BYTES {
             return Err(Error::device(format!("{} has under 24 KiB of workgroup memory", adapter.name)));
         }
-        let descriptor = wgpu::DeviceDescriptor {
+        let mut descriptor = wgpu::DeviceDescriptor {
             required_limits: limits,
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
+        if units.is_some() {
+            descriptor.required_features = Units::FEATURES;
+            // SAFETY: the matrix kernels load and store whole blocks, within buffers that are sized in blocks.
+            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        }
         let (device, queue) = pollster::block_on(adapter.handle.request_device(&descriptor)).map_err(Error::device)?;
         let first_failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (first_failure.clone(), first_failure.clone());
@@ -38,6 +46,7 @@ impl Gpu {
         device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
         Ok(Self {
             adapter,
+            units,
             device,
             queue,
             shaders,
@@ -48,12 +57,16 @@ impl Gpu {
     }
 
     /// A fresh device on the same adapter.
-    pub fn reopen(&self) -> Result<Self> {
+    pub fn reopen(&self, units: Option<Units>) -> Result<Self> {
         let adapter = super::adapters()
             .into_iter()
             .find(|found| (&found.name, &found.api) == (&self.adapter.name, &self.adapter.api));
         let adapter = Adapter { binding_bytes: self.adapter.binding_bytes, ..adapter.ok_or(Error::NoAdapter)? };
-        Self::open(adapter, self.shaders.clone())
+        Self::open(adapter, self.shaders.clone(), units)
+    }
+
+    pub fn layout(&self, problem: &Problem) -> Layout {
+        Layout::new(problem, self.adapter.binding_bytes, self.units)
     }
 
     /// Compiles `source`, once.

@@ -1,6 +1,7 @@
 //! The GPU backend. Trials are drawn on the device, and a round moves a few numbers per fit each way.
 
 mod adapters;
+mod agreement;
 mod buffers;
 mod device;
 mod kernels;
@@ -8,10 +9,13 @@ mod layout;
 mod shaders;
 mod similarity;
 mod transfer;
+mod units;
 mod workspace;
 
 pub use adapters::{Adapter, adapters, choose};
+pub use agreement::agree;
 pub use device::Gpu;
 pub use layout::Layout;
 pub use shaders::Shaders;
+pub use units::Units;
 pub use workspace::Workspace;

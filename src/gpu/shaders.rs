@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use super::Layout;
 use super::layout::DRAW_THREADS;
+use super::units::Blocks;
 use crate::model::{Features, Labels, Loss, Source, TIE};
 use crate::solver::Problem;
 use crate::{Error, Result};
@@ -23,6 +24,15 @@ const BUILT_IN: &[(&str, &str)] = &built_in![
     "fused.wgsl",
     "gradients.wgsl",
     "labels.wgsl",
+    "matrix/common.wgsl",
+    "matrix/features.wgsl",
+    "matrix/fused.wgsl",
+    "matrix/gradients.wgsl",
+    "matrix/lane.wgsl",
+    "matrix/scores.wgsl",
+    "matrix/slopes.wgsl",
+    "matrix/store.wgsl",
+    "matrix/weights.wgsl",
     "objective.wgsl",
     "report.wgsl",
     "scores.wgsl",
@@ -87,7 +97,8 @@ impl Shaders {
             certify => problem.certify,
             extras => Layout::has_extras(problem, loss),
         };
-        self.render_with(kernel, merge_maps([constants].into_iter().chain(problem.source().map(source_constants))))
+        let optional = [problem.source().map(source_constants), layout.blocks.map(block_constants)];
+        self.render_with(kernel, merge_maps(optional.into_iter().flatten().chain([constants])))
     }
 
     /// The WGSL of a kernel that is the same for every problem.
@@ -99,6 +110,10 @@ impl Shaders {
         let template = self.0.get_template(&format!("{kernel}.wgsl")).map_err(Error::device)?;
         template.render(constants).map_err(Error::device)
     }
+}
+
+fn block_constants(Blocks { units, columns, fits, .. }: Blocks) -> Value {
+    context! { side => units.side, lanes => units.lanes, column_blocks => columns, fit_blocks => fits }
 }
 
 fn source_constants(source: &Source) -> Value {

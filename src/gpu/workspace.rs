@@ -117,7 +117,12 @@ impl Backend for Workspace {
     }
 
     fn epsilon(&self) -> f64 {
-        f32::EPSILON.into()
+        // Two f16 halves hold 21 or 22 bits.
+        f64::from(f32::EPSILON) * if self.layout.blocks.is_some() { 4.0 } else { 1.0 }
+    }
+
+    fn gradient_floor(&self) -> f64 {
+        if self.layout.blocks.is_some() { 1e-9 } else { 0.0 }
     }
 
     fn load(&mut self, groups: &[Group]) -> Result<()> {
@@ -155,6 +160,7 @@ impl Backend for Workspace {
         let teams = (orders.len() * self.layout.team).div_ceil(self.layout.team_threads());
         let (mut encoder, kernels) = (self.gpu.encoder(), &self.kernels[&self.loss]);
         kernels.step.dispatch(&mut encoder, teams);
+        kernels.split.iter().for_each(|split| split.dispatch(&mut encoder, live_groups));
         self.dispatch_slabs(&mut encoder, &kernels.evaluate, live_groups);
         kernels.report.dispatch(&mut encoder, teams);
 

@@ -71,6 +71,11 @@ pub trait Backend: Send {
     /// The machine epsilon of its arithmetic.
     fn epsilon(&self) -> f64;
 
+    /// What underflow may hide of a gradient entry, however small the objective.
+    fn gradient_floor(&self) -> f64 {
+        0.0
+    }
+
     /// Draws or takes the data of `groups`, which share one loss, and puts every point at zero.
     fn load(&mut self, groups: &[Group]) -> Result<()>;
 

@@ -145,7 +145,7 @@ fn note_known_separation(
 
 fn descend(backend: &mut dyn Backend, problem: &Problem, groups: &[Group], courses: &mut [Course]) -> Result<()> {
     let size = problem.group_size as u32;
-    let rules: Vec<_> = groups.iter().map(|group| Rules::new(problem, group, backend.epsilon())).collect();
+    let rules: Vec<_> = groups.iter().map(|group| Rules::new(problem, group, backend)).collect();
     let mut orders = Order::stay_all(problem, groups, courses[0].knob as f32);
     let mut reports = Vec::with_capacity(orders.len());
     while !orders.is_empty() {

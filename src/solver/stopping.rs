@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use super::{Fit, Group, Problem, Report};
+use super::{Backend, Fit, Group, Problem, Report};
 use crate::model::Features;
 use crate::model::loss::{Growth, Kind};
 
@@ -11,12 +11,13 @@ const RELATIVE_ERROR: f64 = 100.0;
 /// A larger tilt outweighs the loss too often.
 const LARGEST_TILT: f64 = 1e-3;
 
-/// The rules for one group's fits, on a backend with this machine epsilon.
+/// The rules for one group's fits, on one backend.
 #[derive(Clone, Copy)]
 pub struct Rules<'a> {
     pub problem: &'a Problem,
     pub least_variance: f64,
     epsilon: f64,
+    gradient_floor: f64,
     /// The least of the weights' penalties, for l2 = 1: of all weights, and of those that have one.
     least_penalty: f64,
     least_positive_penalty: f64,
@@ -25,7 +26,7 @@ pub struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(problem: &'a Problem, group: &Group, epsilon: f64) -> Self {
+    pub fn new(problem: &'a Problem, group: &Group, backend: &dyn Backend) -> Self {
         let (rows, width) = (problem.rows as f64, problem.width as f64);
         let floor = match (group.table(), problem.source().map(|source| &source.features)) {
             (Some(table), _) => 1.0 / table.reach,
@@ -42,7 +43,8 @@ impl<'a> Rules<'a> {
         Self {
             problem,
             least_variance: problem.least_variance(group),
-            epsilon,
+            epsilon: backend.epsilon(),
+            gradient_floor: backend.gradient_floor(),
             least_penalty: least(-1.0),
             least_positive_penalty: least(0.0),
             floor: floor * least_weight,
@@ -67,7 +69,7 @@ impl<'a> Rules<'a> {
 
     /// What rounding alone may leave in a gradient entry.
     pub fn noise(&self, report: &Report) -> f64 {
-        self.epsilon * report.objective.abs()
+        self.epsilon * report.objective.abs() + self.gradient_floor
     }
 
     pub fn is_flat(&self, report: &Report) -> bool {

@@ -1,18 +1,22 @@
 //! Chooses the backend for a job, and sizes its batches.
 
+use std::collections::HashMap;
 use std::sync::{Arc, RwLock};
 
 use bytesize::ByteSize;
 
-use super::{BackendChoice, Hardware, memory};
+use super::{BackendChoice, Hardware, MatrixUnits, memory};
 use crate::cpu::Cpu;
 use crate::error::require;
-use crate::gpu::{self, Gpu, Layout, Shaders, Workspace};
+use crate::gpu::{self, Gpu, Shaders, Workspace};
+use crate::model::Loss;
 use crate::solver::{Backend, Interrupt, Matrices, Problem, exact};
 use crate::{Error, Result};
 
 /// Multiplications per pass below which `auto` stays on the CPU: two cores finish before a GPU has started.
 const WORK_FOR_A_GPU: f64 = 1e9;
+/// The same for matrix units, which take a second or two to compile for and to check.
+const WORK_FOR_MATRIX_UNITS: f64 = 1e12;
 /// Default memory for batches. A single trial may take more.
 const ON_THE_HOST: u64 = 1 << 30;
 const ON_A_CARD: u64 = 8 << 30;
@@ -60,7 +64,7 @@ impl Engine {
 
     pub fn on_gpu(hardware: &Hardware, adapter: gpu::Adapter) -> Result<Self> {
         let shaders = hardware.shaders.as_deref().map_or_else(|| Ok(Shaders::default()), Shaders::edited)?;
-        Self::new(hardware, BackendChoice::Gpu, Some(Arc::new(Gpu::open(adapter, shaders)?)))
+        Self::new(hardware, BackendChoice::Gpu, Some(Arc::new(Gpu::open(adapter, shaders, None)?)))
     }
 
     fn new(hardware: &Hardware, backend: BackendChoice, gpu: Option<Arc<Gpu>>) -> Result<Self> {
@@ -69,6 +73,29 @@ impl Engine {
         let threads = if gpu.is_some() { threads.max(BATCHES_IN_FLIGHT.0) } else { threads };
         let (host_memory, interrupt) = (memory::available_on_host(), hardware.interrupt.clone());
         Ok(Self { backend, gpu: RwLock::new(gpu), memory: hardware.memory, host_memory, threads, interrupt })
+    }
+
+    /// An engine on this GPU's matrix units, unchecked, if they take any of `problems`.
+    /// It has a device of its own, so that a driver that fails on their kernels cannot spoil this one.
+    pub fn on_matrix_units(&self, problems: &[Problem]) -> Result<Option<Self>> {
+        let Some(gpu) = self.gpu() else { return Ok(None) };
+        let units = gpu.adapter.units.filter(|units| problems.iter().any(|problem| units.blocks(problem).is_some()));
+        let open = |_| Self { gpu: RwLock::new(Some(gpu.reopen(units)?.into())), ..self.share() }.holding(problems);
+        units.map(open).transpose()
+    }
+
+    /// Moves to matrix units if they are wanted, and if their kernels compile and agree with the portable ones.
+    pub fn fastest(self, wanted: MatrixUnits, problems: &[Problem], losses: &[Loss], work: f64) -> Self {
+        let wanted = wanted == MatrixUnits::Always || (wanted == MatrixUnits::Auto && work >= WORK_FOR_MATRIX_UNITS);
+        let faster = wanted.then(|| self.on_matrix_units(problems).ok().flatten()).flatten();
+        let passes = |faster: &Self| {
+            let (Some(matrix), Some(portable)) = (faster.gpu(), self.gpu()) else { return false };
+            // The number of rows is no part of a kernel.
+            let taken = problems.iter().filter(|problem| matrix.layout(problem).blocks.is_some());
+            let distinct: HashMap<_, _> = taken.map(|problem| ((problem.width, problem.group_size), problem)).collect();
+            distinct.values().all(|problem| losses.iter().all(|&loss| gpu::agree([&matrix, &portable], problem, loss)))
+        };
+        faster.filter(passes).unwrap_or(self)
     }
 
     /// Another engine on the same device.
@@ -86,21 +113,23 @@ impl Engine {
 
     /// Replaces a GPU that was lost.
     pub fn reopen(&self) -> Result<()> {
-        let reopened = self.gpu().map(|gpu| gpu.reopen().map(Arc::new)).transpose()?;
+        let reopened = self.gpu().map(|gpu| gpu.reopen(gpu.units).map(Arc::new)).transpose()?;
         *self.gpu.write().expect("no holder panics") = reopened;
         Ok(())
     }
 
     /// The backend, with the GPU's name if it is one.
     pub fn describe(&self) -> String {
-        self.gpu().map_or(self.backend.to_string(), |gpu| format!("gpu ({})", gpu.adapter.name))
+        self.gpu().map_or(self.backend.to_string(), |gpu| {
+            format!("gpu ({}{})", gpu.adapter.name, gpu.units.map_or("", |_| ", matrix units"))
+        })
     }
 
     /// Bytes for one group: on the device, and on the host with room for any table and a float64 finish.
     fn needs(&self, problem: &Problem) -> (u64, u64) {
         let (bytes, in_host_memory) = match (self.gpu(), self.backend) {
             (Some(gpu), _) => {
-                let layout = Layout::new(problem, gpu.adapter.binding_bytes);
+                let layout = gpu.layout(problem);
                 (layout.group_bytes() + layout.shared_bytes(), !gpu.adapter.has_own_memory())
             }
             (None, BackendChoice::Reference) => (Cpu::<f64>::bytes(problem), true),
@@ -151,7 +180,7 @@ impl Engine {
             Matrices::Drawn(_) => (workers.min(BATCHES_IN_FLIGHT.1), budget),
             _ => (workers, budget.min(ON_THE_HOST).max(on_device)),
         };
-        let capacity = Layout::new(problem, gpu.adapter.binding_bytes).capacity(share / workers as u64);
+        let capacity = gpu.layout(problem).capacity(share / workers as u64);
         Plan { workers, capacity: capacity.min(groups.div_ceil(workers)) }
     }
 
@@ -159,7 +188,7 @@ impl Engine {
     pub fn workspace(&self, problem: &Problem, capacity: usize) -> Result<Box<dyn Backend>> {
         Ok(match (self.gpu(), self.backend) {
             (Some(gpu), _) => {
-                let layout = Layout::new(problem, gpu.adapter.binding_bytes);
+                let layout = gpu.layout(problem);
                 let workspace = (capacity > 0).then(|| Workspace::new(&gpu, problem, &layout, capacity)).flatten();
                 Box::new(workspace.ok_or_else(|| Error::device("it has no room for one trial"))?)
             }

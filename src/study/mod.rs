@@ -22,6 +22,6 @@ pub use design::{Cell, Design, Member, Shape, Shard, Share};
 pub use engine::Engine;
 pub use memory::available_on_host as available_memory;
 pub use objective::{ClassWeights, Estimator};
-pub use spec::{BackendChoice, Cut, Data, DataNote, FeatureKind, Hardware, Kernel, Noise, Spec, Study};
+pub use spec::{BackendChoice, Cut, Data, DataNote, FeatureKind, Hardware, Kernel, MatrixUnits, Noise, Spec, Study};
 pub use stage::{Lot, Metric, Record, Stage};
 pub use sweep::Sweep;

@@ -248,9 +248,23 @@ named!(
     }
 );
 
+named!(
+    "snake_case",
+    /// When a sweep uses a GPU's matrix units, provided that they take its problems and pass their check.
+    #[derive(Default)]
+    pub enum MatrixUnits {
+        /// If the job repays compiling for them.
+        #[default]
+        Auto,
+        Always,
+        Never,
+    }
+);
+
 #[derive(Clone, Debug, Default)]
 pub struct Hardware {
     pub backend: BackendChoice,
+    pub matrix_units: MatrixUnits,
     /// An adapter's number or part of its name.
     pub device: Option<String>,
     /// Bytes for all batches in flight.

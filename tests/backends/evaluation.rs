@@ -44,7 +44,7 @@ fn awkward_shapes(random: usize) -> Vec<Spec> {
     fixed.into_iter().chain(drawn).map(spec).collect()
 }
 
-fn check_evaluations(backend: &mut dyn Backend, stage: &Stage, lot: &Lot, tolerance: f64) {
+pub fn check_evaluations(backend: &mut dyn Backend, stage: &Stage, lot: &Lot, tolerance: f64) {
     let (problem, groups, mut stream) =
         (&stage.problem, std::slice::from_ref(&lot.group), ChaCha8Rng::seed_from_u64(2));
     let (width, loss) = (problem.width, lot.group.fits[0].loss);
@@ -239,7 +239,7 @@ fn a_matrix_cut_into_bindings_gives_the_same_results(backend: BackendChoice) {
         let cut =
             Sweep { design: design.into(), engine: Engine::on_gpu(&hardware(backend), adapter).unwrap(), data: None };
         for_each_lot_of(&cut, |backend, stage, lot| {
-            assert!(gpu::Layout::new(&stage.problem, binding_bytes).slabs().count() > 2);
+            assert!(gpu::Layout::new(&stage.problem, binding_bytes, None).slabs().count() > 2);
             check_evaluations(backend, stage, lot, 1e-5);
         });
         let whole = Sweep::new(&spec, &hardware(backend)).unwrap();

@@ -1,5 +1,5 @@
 //! One suite, run on every backend. Without an adapter the GPU's tests are ignored,
-//! unless FLIPFIT_REQUIRE_GPU is set, which makes them fail.
+//! unless FLIPFIT_REQUIRE_GPU is set, which makes them fail. FLIPFIT_REQUIRE_MATRIX_UNITS does the same for those.
 
 mod cases;
 mod data;
@@ -7,6 +7,7 @@ mod evaluation;
 mod existence;
 mod faults;
 mod kernel;
+mod matrix;
 mod oracle;
 #[path = "../support/mod.rs"]
 mod support;
@@ -26,21 +27,25 @@ macro_rules! tests {
 }
 
 fn main() {
-    let skip_gpu = flipfit::gpu::adapters().is_empty() && std::env::var_os("FLIPFIT_REQUIRE_GPU").is_none();
+    let adapter = flipfit::gpu::choose(None).ok();
+    let skip_gpu = adapter.is_none() && std::env::var_os("FLIPFIT_REQUIRE_GPU").is_none();
+    let skip_units = adapter.and_then(|adapter| adapter.units).is_none()
+        && std::env::var_os("FLIPFIT_REQUIRE_MATRIX_UNITS").is_none();
     let everywhere =
         [cases::ALL, data::ALL, evaluation::ALL, existence::ALL, kernel::ALL, sweeps::ALL, verify::ALL].concat();
     let suites = [
-        (BackendChoice::Reference, everywhere.clone()),
-        (BackendChoice::Cpu, [&everywhere, evaluation::CPU].concat()),
-        (BackendChoice::Gpu, [&everywhere, evaluation::GPU, faults::GPU, verify::GPU].concat()),
+        ("reference", BackendChoice::Reference, false, everywhere.clone()),
+        ("cpu", BackendChoice::Cpu, false, [&everywhere, evaluation::CPU].concat()),
+        ("gpu", BackendChoice::Gpu, skip_gpu, [&everywhere, evaluation::GPU, faults::GPU, verify::GPU].concat()),
+        ("matrix_units", BackendChoice::Gpu, skip_units, matrix::ALL.into()),
     ];
-    let trials = suites.into_iter().flat_map(|(backend, tests)| {
+    let trials = suites.into_iter().flat_map(|(suite, backend, skip, tests)| {
         tests.into_iter().map(move |(name, test)| {
             let run = move || {
                 test(backend);
                 Ok(())
             };
-            Trial::test(format!("{backend}::{name}"), run).with_ignored_flag(backend == BackendChoice::Gpu && skip_gpu)
+            Trial::test(format!("{suite}::{name}"), run).with_ignored_flag(skip)
         })
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();

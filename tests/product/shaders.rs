@@ -1,7 +1,7 @@
 //! Every variant of every kernel is valid WGSL, with or without a GPU at hand.
 
 use flipfit::Spec;
-use flipfit::gpu::{Layout, Shaders};
+use flipfit::gpu::{Layout, Shaders, Units};
 use flipfit::model::{Labels, Loss};
 use flipfit::solver::{Interrupt, Method, Settings};
 use flipfit::study::{Design, Estimator, FeatureKind, Noise};
@@ -11,7 +11,12 @@ use strum::VariantArray;
 fn validate(source: &str) {
     let module =
         naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
-    Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module).unwrap();
+    Validator::new(
+        ValidationFlags::all(),
+        Capabilities::default() | Capabilities::SHADER_FLOAT16 | Capabilities::COOPERATIVE_MATRIX,
+    )
+    .validate(&module)
+    .unwrap();
     let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
     let bytes: u32 = shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum();
     assert!(bytes <= 24 << 10, "{bytes} bytes of workgroup memory in {source}");
@@ -20,7 +25,7 @@ fn validate(source: &str) {
 #[test]
 fn every_variant_validates_and_fits_in_workgroup_memory() {
     let widths = Spec { n: vec![10], d: vec![2, 50, 76, 77, 129, 256, 1025, 16_384], ..Spec::default() };
-    let losses = Spec { d: vec![2, 80], loss: Loss::VARIANTS.into(), ..widths.clone() };
+    let losses = Spec { d: vec![2, 80, 200], loss: Loss::VARIANTS.into(), ..widths.clone() };
     let specs = [
         Spec {
             rho: vec![0.1],
@@ -29,6 +34,7 @@ fn every_variant_validates_and_fits_in_workgroup_memory() {
             ..widths.clone()
         },
         widths,
+        losses.clone(),
         Spec { estimator: Estimator::VARIANTS.into(), ..losses.clone() },
         Spec { features: FeatureKind::Uniform, noise: Noise::Boundary, ..losses.clone() },
         Spec { test_size: Some(1), clean_fraction: 0.5, noisy_weight: 0.5, ..losses },
@@ -40,13 +46,23 @@ fn every_variant_validates_and_fits_in_workgroup_memory() {
             design.shapes.iter().flat_map(|shape| design.spec.loss.iter().map(move |loss| (shape, loss)))
         {
             let problem = shape.problem(&design.spec, &Interrupt::default());
-            let layout = Layout::new(&problem, 1 << 27);
+            let layout = Layout::new(&problem, 1 << 27, None);
             let drawing: &[_] = if problem.source().is_some() { &["features", "labels"] } else { &[] };
             let evaluating: &[_] = if layout.fused { &["fused"] } else { &["scores", "gradients"] };
             [drawing, evaluating, &["step", "report"]]
                 .concat()
                 .iter()
                 .for_each(|kernel| validate(&shaders.render(kernel, &problem, &layout, loss).unwrap()));
+
+            // The units of NVIDIA's cards, and of lavapipe.
+            for units in [Units { side: 16, lanes: 32 }, Units { side: 8, lanes: 8 }] {
+                let layout = Layout::new(&problem, 1 << 27, Some(units));
+                let evaluating: &[_] = if layout.fused { &["fused"] } else { &["scores", "gradients"] };
+                for kernel in [&["features", "weights"], evaluating].concat().iter().filter(|_| layout.blocks.is_some())
+                {
+                    validate(&shaders.render(&format!("matrix/{kernel}"), &problem, &layout, loss).unwrap());
+                }
+            }
         }
     }
     validate(&shaders.render_plain("similarity").unwrap());

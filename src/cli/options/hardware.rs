@@ -4,6 +4,7 @@ use bytesize::ByteSize;
 
 use super::one_of;
 use crate::solver::Interrupt;
+use crate::study::MatrixUnits;
 use crate::{BackendChoice, Hardware};
 
 #[derive(clap::Args)]
@@ -15,6 +16,9 @@ pub struct HardwareOptions {
     /// A GPU, by its number in `flipfit devices` or part of its name
     #[arg(long)]
     device: Option<String>,
+    /// When a sweep uses the GPU's matrix units; `auto` does for a large one [default: auto]
+    #[arg(long, value_name = "WHEN", value_parser = one_of::<MatrixUnits>())]
+    matrix_units: Option<MatrixUnits>,
     /// Memory for all batches in flight, such as 500MB or 4GiB [default: 8GiB on a graphics card, else 1GiB]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
@@ -29,6 +33,7 @@ impl HardwareOptions {
     pub fn or_backend(&self, default: BackendChoice) -> Hardware {
         Hardware {
             backend: self.backend.unwrap_or(default),
+            matrix_units: self.matrix_units.unwrap_or_default(),
             device: self.device.clone(),
             memory: self.memory.map(|size| size.as_u64()),
             threads: self.threads,

@@ -16,6 +16,7 @@ use super::{DataNote, FeatureKind, Kernel, Noise, Spec, threshold};
 use crate::Result;
 use crate::error::require;
 use crate::model::{Features, Source};
+use crate::solver::{Interrupt, Problem};
 
 /// For kernel scorers on synthetic data, which have no exact risks.
 const KERNEL_TEST_SIZE: usize = 2000;
@@ -74,6 +75,11 @@ impl Design {
 
     pub fn stages(&self) -> usize {
         self.shapes.len() * self.splits()
+    }
+
+    /// One for each shape.
+    pub fn problems(&self, interrupt: &Interrupt) -> Vec<Problem> {
+        self.shapes.iter().map(|shape| shape.problem(&self.spec, interrupt)).collect()
     }
 
     pub fn shape_of(&self, stage: usize) -> &Shape {

@@ -63,9 +63,10 @@ impl Sweep {
             let weights_count = rows.weights.iter().flatten().all(|&weight| weight > 0.0);
             crate::error::require(weights_count, "weight-column", 0, "in a sweep every weight must be above zero")?;
         }
-        let problems: Vec<_> =
-            design.shapes.iter().map(|shape| shape.problem(&design.spec, &hardware.interrupt)).collect();
-        Ok(Self { engine: Engine::open(hardware, &problems, design.work())?, design: Arc::new(design), data })
+        let (problems, work) = (design.problems(&hardware.interrupt), design.work());
+        let engine =
+            Engine::open(hardware, &problems, work)?.fastest(hardware.matrix_units, &problems, &design.spec.loss, work);
+        Ok(Self { engine, design: Arc::new(design), data })
     }
 
     /// `progress` hears the share of the work that is done.

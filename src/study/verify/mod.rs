@@ -31,6 +31,21 @@ impl Verification {
         Self { sweeps: vec![sweep], unaided: false }
     }
 
+    /// Adds the sweeps that the GPU's matrix units take, to be run on those too.
+    pub fn with_matrix_units(mut self) -> Result<Self> {
+        let first = &self.sweeps[0].engine;
+        let problems = |sweep: &Sweep| sweep.design.problems(&first.interrupt);
+        let Some(engine) = first.on_matrix_units(&self.sweeps.iter().flat_map(problems).collect::<Vec<_>>())? else {
+            return Ok(self);
+        };
+        let gpu = engine.gpu().expect("matrix units are a GPU's");
+        let taken = self.sweeps.iter().filter(|sweep| problems(sweep).iter().any(|it| gpu.layout(it).blocks.is_some()));
+        let twins: Vec<_> =
+            taken.map(|sweep| Sweep { design: sweep.design.clone(), engine: engine.share(), data: None }).collect();
+        self.sweeps.extend(twins);
+        Ok(self)
+    }
+
     /// `progress` hears the share of the sweeps that is done.
     pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Findings> {
         let mut findings = Findings::default();

@@ -36,7 +36,7 @@ pub fn built_in() -> Vec<Spec> {
             ..shape(1301, 76, 5)
         },
         // Losses, estimators, the other noise and features, and the kernel scorer.
-        every_loss(),
+        Spec { d: vec![17], ..every_loss() },
         Spec {
             estimator: Estimator::VARIANTS.to_vec(),
             class_weights: ClassWeights::Fixed([1.5, 0.5]),
