@@ -114,13 +114,11 @@ def main() -> None:
     chance, lines = random.Random(args.seed), []
     for case in (draw(chance, args.most_entries) for _ in range(args.cases)):
         rate, seconds, trials = measure(case, args.backend, args.seconds)
-        share, versus = rate / min(peak, per_fit * case.rates), ""
-        if args.jax and (case.command, case.loss, case.estimator, case.on_file) == (
-            "sweep",
-            "logistic",
-            "plain",
-            False,
-        ):
+        # On a file the trials share a matrix too.
+        share, versus = rate / min(peak, per_fit * case.rates * (trials if case.on_file else 1)), ""
+        is_main_job = (case.command, case.loss, case.estimator, case.on_file) == ("sweep", "logistic", "plain", False)
+        # The peer's rate leaves out its start-up, which is all that a shorter run would show.
+        if args.jax and is_main_job and seconds >= 0.05:
             chunk = max(1, min(trials, 10**6 // (case.n * max(case.d, case.rates))))
             shape = ["--n", case.n, "--d", case.d, "--rates", case.rates, "--chunk", chunk, "--seconds", 1]
             theirs = peer("peers.py", "jax-tuned", *shape)["fits_per_second"]
