@@ -12,7 +12,7 @@ struct Shape {
 @group(0) @binding(1) var<storage> queries: array<vec4f>; // [query][quad], scaled so that the kernel is exp(-distance^2)
 @group(0) @binding(2) var<storage> points: array<vec4f>; // [point][quad]
 @group(0) @binding(3) var<storage> coefficients: array<vec4f>; // [point][label quad]
-@group(0) @binding(4) var<storage> nearest: array<f32>; // [query]: taken off the exponent, so that nothing underflows
+@group(0) @binding(4) var<storage> query_shifts: array<f32>; // [query]: taken off the exponent, so that nothing underflows
 @group(0) @binding(5) var<storage, read_write> sums: array<vec4f>; // [query][label quad], added to
 
 var<workgroup> kernel_tile: array<vec4f, 16 * 16>; // [point][4 queries]
@@ -21,7 +21,7 @@ var<workgroup> coefficient_tile: array<vec4f, 16 * 16>; // [point][4 label vecto
 @compute @workgroup_size(16, 16)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id) thread: vec3u) {
     let mine = min(4u * id.x + vec4u(0u, 1u, 2u, 3u), vec4u(shape.queries - 1u));
-    let shifts = vec4f(nearest[mine.x], nearest[mine.y], nearest[mine.z], nearest[mine.w]);
+    let shifts = vec4f(query_shifts[mine.x], query_shifts[mine.y], query_shifts[mine.z], query_shifts[mine.w]);
     var total = mat4x4f();
     for (var first = 0u; first < shape.points; first += 16u) {
         let point = min(first + thread.y, shape.points - 1u);

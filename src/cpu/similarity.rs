@@ -9,80 +9,120 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::model::lanes::{Real, exp_minus, load, store};
-use crate::model::product;
 use crate::solver::Interrupt;
 
-const QUERY_TILE: usize = 512;
-const POINT_TILE: usize = 512;
+/// A multiple of every vector length, and of the matrix product's own tiles.
+const TILE: usize = 480;
+/// Shifts go in steps of this, so that a nearer point seldom changes one.
+const SHIFT_STEP: f64 = 16.0;
+/// exp(-x) is still a normal float64 here.
+const LAST_EXPONENT: f64 = 600.0;
 
-/// Shows `visit` the squared distances from `queries` to each tile of `points`, as (first point, query, distances).
-fn distances(points: MatRef<f64>, queries: MatRef<f64>, first: usize, mut visit: impl FnMut(usize, &mut [f64])) {
-    let points = points.subrows(first, POINT_TILE.min(points.nrows() - first));
-    let lengths: Vec<_> = points.row_iter().map(|point| point.squared_norm_l2()).collect();
-    let mut products = product(points, queries.transpose());
-    for (index, query) in queries.row_iter().enumerate() {
-        let (length, column) = (query.squared_norm_l2(), products.col_as_slice_mut(index));
-        column.iter_mut().zip(&lengths).for_each(|(entry, other)| *entry = (length + other - 2.0 * *entry).max(0.0));
-        visit(index, column);
+/// Rows [-2 a, |a|^2, 1] for points and [b, 1, |b|^2] for queries, whose products are the squared distances.
+fn lifted(points: MatRef<f64>, queries: MatRef<f64>) -> [Mat<f64>; 2] {
+    let d = points.ncols();
+    [(points, -2.0, d), (queries, 1.0, d + 1)].map(|(rows, factor, length_column)| {
+        Mat::from_fn(rows.nrows(), d + 2, |row, column| match column {
+            _ if column < d => factor * rows[(row, column)],
+            _ if column == length_column => rows.row(row).squared_norm_l2(),
+            _ => 1.0,
+        })
+    })
+}
+
+/// Shows `visit` each tile of lifted `points`: its first row, and its squared distances with a column for each query.
+fn for_each_tile(
+    points: &Mat<f64>,
+    queries: MatRef<f64>,
+    mut visit: impl FnMut(usize, &Mat<f64>) -> Result<()>,
+) -> Result<()> {
+    let mut distances = Mat::new();
+    (0..points.nrows()).step_by(TILE).try_for_each(|first| {
+        let points = points.subrows(first, TILE.min(points.nrows() - first));
+        distances.resize_with(points.nrows(), queries.nrows(), |_, _| 0.0);
+        matmul(&mut distances, Accum::Replace, points, queries.transpose(), 1.0, Par::Seq);
+        visit(first, &distances)
+    })
+}
+
+/// What is taken off a query's squared distances, lest its sum underflow: the least of them, rounded down.
+fn shift(distances: &[f64]) -> f64 {
+    let least = |least: [f64; 8], next: &[f64]| {
+        std::array::from_fn(|lane| next.get(lane).filter(|&&next| next < least[lane]).map_or(least[lane], |&next| next))
+    };
+    let least = distances.chunks(8).fold([f64::INFINITY; 8], least).into_iter().fold(f64::INFINITY, f64::min);
+    (least.max(0.0) / SHIFT_STEP).floor() * SHIFT_STEP
+}
+
+/// Each query's shift over all points.
+pub fn shifts(points: MatRef<f64>, queries: MatRef<f64>, interrupt: &Interrupt) -> Result<Vec<f64>> {
+    let ([points, queries], mut shifts) = (lifted(points, queries), vec![f64::MAX; queries.nrows()]);
+    shifts.par_chunks_mut(TILE).enumerate().try_for_each(|(tile, shifts)| {
+        for_each_tile(&points, queries.subrows(tile * TILE, shifts.len()), |_, distances| {
+            for (query, least) in shifts.iter_mut().enumerate() {
+                *least = least.min(shift(distances.col_as_slice(query)));
+            }
+            interrupt.check()
+        })
+    })?;
+    Ok(shifts)
+}
+
+/// Undoes the shifts. A query so far out that this would underflow gets a tiny sum with the right sign and ratios.
+pub fn restore<T: Copy + Into<f64>>(shifted: MatRef<T>, shifts: &[f64], sums: MatMut<f64>) {
+    let factors: Vec<_> = shifts.iter().map(|shift| (-shift.min(LAST_EXPONENT)).exp()).collect();
+    for (sums, shifted) in sums.col_iter_mut().zip(shifted.col_iter()) {
+        for ((sum, &shifted), factor) in sums.iter_mut().zip(shifted.iter()).zip(&factors) {
+            *sum = shifted.into() * factor;
+        }
     }
 }
 
-/// Each query's squared distance to its nearest point.
-pub fn nearest(points: MatRef<f64>, queries: MatRef<f64>) -> Vec<f64> {
-    let mut nearest = vec![f64::INFINITY; queries.nrows()];
-    nearest.par_chunks_mut(QUERY_TILE).enumerate().for_each(|(tile, nearest)| {
-        for first in (0..points.nrows()).step_by(POINT_TILE) {
-            distances(points, queries.subrows(tile * QUERY_TILE, nearest.len()), first, |query, distances| {
-                let least = |least: [f64; 8], next: &[f64]| {
-                    std::array::from_fn(|lane| {
-                        next.get(lane).map_or(least[lane], |&next| if next < least[lane] { next } else { least[lane] })
-                    })
-                };
-                nearest[query] =
-                    distances.chunks(8).fold([nearest[query]; 8], least).into_iter().fold(f64::INFINITY, f64::min);
-            });
-        }
-    });
-    nearest
-}
-
-/// For each query and each column of `coefficients`: the sum over points of the coefficient times
-/// exp(nearest - distance^2). Leaving out exp(-nearest) keeps a far query's sum from underflowing.
-pub fn sums<T: Real + faer::traits::ComplexField>(
+/// For each query and each column of `coefficients`: the sum over points of the coefficient times the kernel.
+pub fn sums<T: Real + Into<f64> + faer::traits::ComplexField>(
     points: MatRef<f64>,
     coefficients: MatRef<T>,
     queries: MatRef<f64>,
-    nearest: &[f64],
     interrupt: &Interrupt,
-) -> Result<Mat<T>> {
+) -> Result<Mat<f64>> {
+    let [points, queries] = lifted(points, queries);
     let mut sums = Mat::zeros(queries.nrows(), coefficients.ncols());
-    let mut tiles: Vec<MatMut<T>> = Vec::new();
-    let mut rest = sums.as_mut();
+    let (mut tiles, mut rest) = (Vec::new(), sums.as_mut());
     while rest.nrows() > 0 {
-        let rows = QUERY_TILE.min(rest.nrows());
-        let tile;
-        (tile, rest) = rest.split_at_row_mut(rows);
-        tiles.push(tile);
+        let (rows, tile) = (TILE.min(rest.nrows()), tiles.len());
+        let (first, others) = rest.split_at_row_mut(rows);
+        tiles.push((queries.subrows(tile * TILE, rows), first));
+        rest = others;
     }
-    tiles.into_par_iter().enumerate().try_for_each(|(tile, mut sums)| {
-        let (queries, nearest) = (queries.subrows(tile * QUERY_TILE, sums.nrows()), &nearest[tile * QUERY_TILE..]);
-        let mut kernel = Mat::<T>::zeros(POINT_TILE, sums.nrows());
-        (0..points.nrows()).step_by(POINT_TILE).try_for_each(|first| {
-            distances(points, queries, first, |query, distances| {
-                dispatch!(Level::new(), simd => exponentiate(simd, distances, nearest[query], kernel.col_as_slice_mut(query)));
-            });
-            let rows = POINT_TILE.min(points.nrows() - first);
-            matmul(sums.as_mut(), Accum::Add, kernel.subrows(0, rows).transpose(), coefficients.subrows(first, rows), T::of(1.0), Par::Seq);
+    tiles.into_par_iter().with_max_len(1).try_for_each(|(queries, sums)| {
+        let (mut shifted, mut shifts) = (Mat::<T>::zeros(sums.nrows(), sums.ncols()), vec![f64::MAX; sums.nrows()]);
+        let mut kernel = Mat::<T>::zeros(TILE, sums.nrows());
+        for_each_tile(&points, queries, |first, distances| {
+            for query in 0..distances.ncols() {
+                let distances = distances.col_as_slice(query);
+                let lower = if shifts[query] > 0.0 { shift(distances) } else { 0.0 };
+                if lower < shifts[query] {
+                    let factor = T::of((lower - shifts[query]).exp());
+                    shifted.row_mut(query).iter_mut().for_each(|sum| *sum *= factor);
+                    shifts[query] = lower;
+                }
+                dispatch!(Level::new(), simd => exponentiate(simd, distances, shifts[query], kernel.col_as_slice_mut(query)));
+            }
+            let rows = distances.nrows();
+            let (kernel, coefficients) = (kernel.subrows(0, rows).transpose(), coefficients.subrows(first, rows));
+            matmul(shifted.as_mut(), Accum::Add, kernel, coefficients, T::of(1.0), Par::Seq);
             interrupt.check()
-        })
+        })?;
+        restore(shifted.as_ref(), &shifts, sums);
+        Ok(())
     })?;
     Ok(sums)
 }
 
 #[simd]
-fn exponentiate<T: Real, S: Simd>(simd: S, distances: &[f64], nearest: f64, kernel: &mut [T]) {
-    kernel.iter_mut().zip(distances).for_each(|(entry, distance)| *entry = T::of((distance - nearest).max(0.0)));
-    for index in 0..POINT_TILE / <T::Native<S>>::LEN {
+fn exponentiate<T: Real, S: Simd>(simd: S, distances: &[f64], shift: f64, kernel: &mut [T]) {
+    kernel.iter_mut().zip(distances).for_each(|(entry, distance)| *entry = T::of((distance - shift).max(0.0)));
+    for index in 0..TILE / <T::Native<S>>::LEN {
         store(exp_minus::<T, S>(simd, load(simd, kernel, index)), kernel, index);
     }
 }

@@ -17,13 +17,13 @@ const SUBMISSION_WORK: usize = 1 << 33;
 const LOOP_TURNS: usize = 50_000;
 
 impl Gpu {
-    /// As `cpu::similarity::sums`.
+    /// As `cpu::similarity::sums`, before its shifts are undone.
     pub fn similarity_sums(
         &self,
         points: MatRef<f64>,
         coefficients: MatRef<f32>,
         queries: MatRef<f64>,
-        nearest: &[f64],
+        shifts: &[f64],
         interrupt: &Interrupt,
     ) -> Result<Mat<f32>> {
         let (pitch, label_pitch) = (points.ncols().next_multiple_of(4), coefficients.ncols().next_multiple_of(TILE));
@@ -46,7 +46,7 @@ impl Gpu {
         for first in (0..queries.nrows()).step_by(block) {
             let count = block.min(queries.nrows() - first);
             let block_queries = storage(&by_rows(queries.subrows(first, count), pitch, |x| x as f32));
-            let shifts = storage(&nearest[first..first + count].iter().map(|&shift| shift as f32).collect::<Vec<_>>());
+            let shifts = storage(&shifts[first..first + count].iter().map(|&shift| shift as f32).collect::<Vec<_>>());
             let totals = storage(&vec![0.0; count * label_pitch]);
             for (rows, points, coefficients) in &spans {
                 interrupt.check()?;

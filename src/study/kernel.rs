@@ -6,9 +6,6 @@ use super::{BackendChoice, Engine};
 use crate::Result;
 use crate::cpu::similarity;
 
-/// exp(-x) is still a normal float64 here.
-const LAST_EXPONENT: f64 = 600.0;
-
 /// The root of the columns' summed variances, which puts a typical pair of rows at exp(-1).
 pub fn default_bandwidth(points: MatRef<f64>) -> f64 {
     let variance = |column: faer::ColRef<f64>| {
@@ -35,20 +32,19 @@ pub fn sums(
     };
     let (points, queries) = (scaled(points), scaled(queries));
     let (points, queries) = (points.as_ref(), queries.as_ref());
-    let nearest = similarity::nearest(points, queries);
-    let restore = |sum: f64, query: usize| sum * (-nearest[query].min(LAST_EXPONENT)).exp();
-
-    let (rows, columns) = (queries.nrows(), coefficients.ncols());
     if engine.backend() == BackendChoice::Reference {
-        let sums = similarity::sums(points, coefficients, queries, &nearest, &engine.interrupt)?;
-        return Ok(Mat::from_fn(rows, columns, |query, column| restore(sums[(query, column)], query)));
+        return similarity::sums(points, coefficients, queries, &engine.interrupt);
     }
-    let single = Mat::from_fn(points.nrows(), columns, |point, column| coefficients[(point, column)] as f32);
+    let single =
+        Mat::from_fn(points.nrows(), coefficients.ncols(), |point, column| coefficients[(point, column)] as f32);
     // The GPU takes distances in float32, which cannot resolve the exponents of rows this far from the centre.
     let in_range = |rows: MatRef<f64>| rows.row_iter().all(|row| row.squared_norm_l2() < 1e4);
-    let sums = match engine.gpu().filter(|_| in_range(points) && in_range(queries)) {
-        Some(gpu) => gpu.similarity_sums(points, single.as_ref(), queries, &nearest, &engine.interrupt)?,
-        None => similarity::sums(points, single.as_ref(), queries, &nearest, &engine.interrupt)?,
+    let Some(gpu) = engine.gpu().filter(|_| in_range(points) && in_range(queries)) else {
+        return similarity::sums(points, single.as_ref(), queries, &engine.interrupt);
     };
-    Ok(Mat::from_fn(rows, columns, |query, column| restore(sums[(query, column)].into(), query)))
+    let shifts = similarity::shifts(points, queries, &engine.interrupt)?;
+    let shifted = gpu.similarity_sums(points, single.as_ref(), queries, &shifts, &engine.interrupt)?;
+    let mut sums = Mat::zeros(shifted.nrows(), shifted.ncols());
+    similarity::restore(shifted.as_ref(), &shifts, sums.as_mut());
+    Ok(sums)
 }

@@ -14,7 +14,7 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
     let (engine, mut stream) = (Engine::open(&hardware(backend), &[], 0.0).unwrap(), ChaCha8Rng::seed_from_u64(0));
     // In the last two, most sums are far below what float32 can hold.
     for (points, queries, d, vectors, bandwidth) in
-        [(1, 1, 1, 1, 1.0), (531, 70, 5, 67, 0.7), (40, 600, 33, 3, 2.0), (30, 20, 6, 2, 0.06), (30, 20, 1, 2, 0.005)]
+        [(1, 1, 1, 1, 1.0), (531, 70, 5, 67, 0.7), (40, 600, 33, 3, 2.0), (1100, 20, 6, 2, 0.06), (30, 20, 1, 2, 0.005)]
     {
         let mut random = |rows, columns| Mat::from_fn(rows, columns, |_, _| stream.random_range(-1.0..1.0));
         let (x, z, c): (Mat<f64>, _, _) = (random(points, d), random(queries, d), random(points, vectors));

@@ -1,6 +1,7 @@
 //! Kernel mean classifiers for a split: one pass over the kernel serves all their label vectors.
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::{Record, Split, Stage};
 use crate::Result;
@@ -27,11 +28,11 @@ impl Stage<'_> {
         let n = self.shape.n;
         let (mut coefficients, mut seen) = (Mat::zeros(n, members.len()), Vec::new());
         self.corrupt(&split.labels, split.exposures.as_deref(), first_trial, members, |fit, labels| {
-            for (row, (entry, &label)) in coefficients.col_as_slice_mut(seen.len()).iter_mut().zip(labels).enumerate() {
-                *entry = coefficient(&fit, label)
-                    * self.problem.row_weights.as_ref().map_or(1.0, |weights| weights[row])
-                    / n as f64;
-            }
+            let by_class = [false, true].map(|label| coefficient(&fit, label) / n as f64);
+            let column = coefficients.col_as_slice_mut(seen.len());
+            column.iter_mut().zip(labels).for_each(|(entry, &label)| *entry = by_class[usize::from(label)]);
+            let row_weights = self.problem.row_weights.as_deref().unwrap_or_default();
+            column.iter_mut().zip(row_weights).for_each(|(entry, weight)| *entry *= weight);
             seen.push((fit, labels.to_vec()));
         });
         (coefficients, seen)
@@ -62,16 +63,14 @@ impl Stage<'_> {
         };
         let (test, train) =
             (scores(&split.test)?, (spec.threshold == Cut::Tuned).then(|| scores(&split.train)).transpose()?);
-        for (index, (member, (fit, labels))) in members.iter().zip(&seen).enumerate() {
+        let record = |(index, (fit, labels)): (usize, &(Fit, Vec<bool>))| {
             let status = if fit.l2 > 0.0 { Status::Converged } else { Status::Unbounded };
             let outcome = Outcome { status, objective: f64::NAN, rounds: 1, handed_over: false };
             let train = train.as_ref().map(|train| train.col_as_slice(index));
-            take(
-                first_trial + member.trial,
-                member.cell,
-                split.record(outcome, Loss::Unhinged, labels, train, test.col_as_slice(index)),
-            );
-        }
+            split.record(outcome, Loss::Unhinged, labels, train, test.col_as_slice(index))
+        };
+        let records: Vec<_> = seen.par_iter().enumerate().map(record).collect();
+        members.iter().zip(records).for_each(|(member, record)| take(first_trial + member.trial, member.cell, record));
         Ok(())
     }
 }
