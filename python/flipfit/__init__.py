@@ -6,6 +6,7 @@
 True
 """
 
+import os
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from ._classifier import Classifier
 
 __version__ = version("flipfit")
+# Mesa's layer that sorts adapters prints errors where there is no desktop.
+if "XDG_RUNTIME_DIR" not in os.environ:
+    os.environ.setdefault("NODEVICE_SELECT", "1")
+
 __all__ = [
     "BatchResult",
     "Classifier",

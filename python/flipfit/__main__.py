@@ -1,6 +1,5 @@
 """The `flipfit` command."""
 
-import os
 import signal
 import sys
 
@@ -10,8 +9,6 @@ from . import _native
 def main() -> int:
     # Python's own handler would run only after the command had ended.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Mesa's layer that sorts adapters prints errors where there is no desktop.
-    os.environ["NODEVICE_SELECT"] = "1"
     return _native.main(sys.argv)
 
 
