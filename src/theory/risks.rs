@@ -117,11 +117,7 @@ impl Risks {
             return (logistic_risk::regulariser(norm, intercept) - mean_margin / 2.0, error);
         }
         let by_table = NormalScore { mean: intercept, spread: norm, mean_margin, label_mean, agreement }.risk(loss);
-        (
-            by_table
-                .unwrap_or_else(|| surrogate::integrated(&half_planes.plane, loss, within, outside, intercept, error)),
-            error,
-        )
+        (by_table.unwrap_or_else(|| surrogate::integrated(&half_planes.plane, loss, within, outside, intercept)), error)
     }
 }
 

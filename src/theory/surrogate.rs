@@ -29,11 +29,10 @@ fn breaks(mean: f64, spread: f64) -> Vec<f64> {
 }
 
 /// The risk of the score `within . U + outside * Z + intercept`. No terms cancel here, but it takes a millisecond.
-pub fn integrated(plane: &Plane, loss: Loss, within: [f64; 2], outside: f64, intercept: f64, error: f64) -> f64 {
+pub fn integrated(plane: &Plane, loss: Loss, within: [f64; 2], outside: f64, intercept: f64) -> f64 {
     let length = within[0].hypot(within[1]);
     let heading = if length > 0.0 { within.map(|entry| entry / length) } else { [1.0, 0.0] };
-    let tolerance = 1e-8 * (1.0 + error * loss.value(-length - outside - intercept.abs()));
-    let at = |t: f64| {
+    let at = |t: f64, tolerance: f64| {
         let (chance, score) = ((1.0 + plane.label_mean(heading, t, 1e-9)) / 2.0, length * t + intercept);
         let cost = |score: f64| chance * loss.value(score) + (1.0 - chance) * loss.value(-score);
         let over_noise = |z: f64| normal::density(z) * cost(score + outside * z);
@@ -42,7 +41,9 @@ pub fn integrated(plane: &Plane, loss: Loss, within: [f64; 2], outside: f64, int
     };
     let mut breaks = [breaks(intercept, length), plane.breaks(heading, 0.5)].concat();
     breaks.sort_by(f64::total_cmp);
-    quadrature::integrate(at, &breaks, tolerance, drop)
+    let risk_to = |tolerance: f64| quadrature::integrate(|t| at(t, tolerance), &breaks, tolerance, drop);
+    // A rough pass finds the risk's size, which can be anything.
+    risk_to(1e-8 * (1.0 + risk_to(f64::INFINITY).abs()))
 }
 
 impl<A: Fn(f64) -> f64> NormalScore<A> {
