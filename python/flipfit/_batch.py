@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Unpack
 
 from . import _native
+from ._data import aligned
 from ._options import BatchOptions, words
 from ._progress import progress_bar
 
@@ -69,7 +70,7 @@ def fit_batch(
     weights = None if row_weights is None else np.asarray(row_weights, dtype=float).ravel().tolist()
     with progress_bar(options.get("quiet", False)) as progress:
         status, objective, found = _native.fit_batch(
-            arguments, x.ravel(), _labels(y).ravel(), (x.shape[-2], x.shape[-1]), weights, progress
+            arguments, aligned(x).ravel(), _labels(y).ravel(), (x.shape[-2], x.shape[-1]), weights, progress
         )
     shape, found = y.shape[:-1], found.reshape(*y.shape[:-1], -1)
     return BatchResult(found[..., :-1], found[..., -1], STATUSES[status].reshape(shape), objective.reshape(shape))

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
+from ._data import aligned
 from ._options import words
 
 
@@ -88,7 +89,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class")
-        self.status_, self.objective_, self._scorer = _native.fit(self._words(), x, labels == self.classes_[1])
+        self.status_, self.objective_, self._scorer = _native.fit(self._words(), aligned(x), labels == self.classes_[1])
         if self.kernel == "linear":
             scorer = json.loads(self._scorer)
             self.coef_, self.intercept_ = np.array([scorer["weights"]]), np.array([scorer["intercept"]])
@@ -99,7 +100,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """The score of each row. Above zero means `classes_[1]`."""
         check_is_fitted(self)
-        return _native.scores(self._words(), self._scorer, validate_data(self, X, dtype=np.float64, reset=False))
+        x = validate_data(self, X, dtype=np.float64, reset=False)
+        return _native.scores(self._words(), self._scorer, aligned(x))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         positive = self.decision_function(X) > 0

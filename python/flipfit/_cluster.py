@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from . import _native
-from ._data import Columns
+from ._data import Columns, aligned
 
 Inputs: TypeAlias = tuple[Columns | None, Columns | None]
 
@@ -17,17 +17,25 @@ _lock = threading.Lock()
 _latest: dict[str, _native.Worker] = {}
 
 
+def _open(arguments: list[str], inputs: Inputs) -> _native.Worker:
+    data, test = (
+        columns and [(name, values if isinstance(values, list) else aligned(values)) for name, values in columns]
+        for columns in inputs
+    )
+    return _native.Worker(arguments, data, test)
+
+
 def _worker(token: str, arguments: list[str], inputs: Inputs) -> _native.Worker:
     """A process opens its backend once for a run, not once for each task."""
     with _lock:
         if token not in _latest:
             _latest.clear()
-            _latest[token] = _native.Worker(arguments, *inputs)
+            _latest[token] = _open(arguments, inputs)
         return _latest[token]
 
 
 def _backend(arguments: list[str], inputs: Inputs) -> str:
-    return _native.Worker(arguments, *inputs).backend()
+    return _open(arguments, inputs).backend()
 
 
 def _run(task: str, token: str, arguments: list[str], inputs: Inputs) -> str:

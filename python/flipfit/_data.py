@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 Columns: TypeAlias = list[tuple[str, NDArray[Any] | list[str]]]
 
 
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """Rust cannot read an array that lies unaligned in a message, a file or a packed record."""
+    return np.require(array, requirements="A")
+
+
 def _frame(table: Any) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame | dict):
         return pd.DataFrame(table).reset_index(drop=True)
@@ -24,7 +29,7 @@ def _frame(table: Any) -> pd.DataFrame:
 def _values(column: pd.Series) -> NDArray[Any] | list[str]:
     column = column.infer_objects()
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
-        return column.to_numpy(dtype=float, na_value=np.nan)
+        return aligned(column.to_numpy(dtype=float, na_value=np.nan))
     return ["" if pd.isna(cell) else str(cell) for cell in column]
 
 

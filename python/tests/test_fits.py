@@ -67,3 +67,15 @@ def test_scaling_adds_no_intercept(data, scale):
     found = flipfit.Classifier(intercept=False, scale=scale).fit(x, y)
     model = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-12, solver="newton-cholesky").fit(x, y)
     np.testing.assert_allclose(found.decision_function(x), model.decision_function(x), atol=1e-6)
+
+
+def test_unaligned_arrays_give_the_same_fits(data):
+    x, y = data
+    packed = np.zeros(len(x), [("flag", "u1"), ("x", "f8", x.shape[1])])
+    packed["x"] = x
+    for odd in [packed["x"], np.frombuffer(b"\0" + x.tobytes(), offset=1).reshape(x.shape)]:
+        assert not odd.flags.aligned
+        assert (flipfit.fit_batch(odd, y).weights == flipfit.fit_batch(x, y).weights).all()
+        found, expected = (flipfit.Classifier().fit(x, y).decision_function(x) for x in (odd, x))
+        assert (found == expected).all()
+        assert flipfit.sweep(data=(odd, y), trials=2).summary.equals(flipfit.sweep(data=data, trials=2).summary)
