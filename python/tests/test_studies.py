@@ -32,7 +32,7 @@ def test_keywords_are_the_command_lines_options():
     ]
     printed = pd.read_csv(io.BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
     result = flipfit.sweep(n=np.array([50, 80]), d=3, rho=np.linspace(0, 0.2, 3), intercept=True)
-    pd.testing.assert_frame_equal(result.summary, printed, check_dtype=False, check_like=True)
+    pd.testing.assert_frame_equal(result.summary.fillna(np.nan), printed, check_dtype=False, check_like=True)
     assert "n = 80, d = 3" in pickle.loads(pickle.dumps(result)).plot("error")._repr_svg_()
 
 

@@ -98,15 +98,15 @@ pub fn sums<T: Real + Into<f64> + faer::traits::ComplexField>(
         let (mut shifted, mut shifts) = (Mat::<T>::zeros(sums.nrows(), sums.ncols()), vec![f64::MAX; sums.nrows()]);
         let mut kernel = Mat::<T>::zeros(TILE, sums.nrows());
         for_each_tile(&points, queries, |first, distances| {
-            for query in 0..distances.ncols() {
+            for (query, least) in shifts.iter_mut().enumerate() {
                 let distances = distances.col_as_slice(query);
-                let lower = if shifts[query] > 0.0 { shift(distances) } else { 0.0 };
-                if lower < shifts[query] {
-                    let factor = T::of((lower - shifts[query]).exp());
+                let lower = if *least > 0.0 { shift(distances) } else { 0.0 };
+                if lower < *least {
+                    let factor = T::of((lower - *least).exp());
                     shifted.row_mut(query).iter_mut().for_each(|sum| *sum *= factor);
-                    shifts[query] = lower;
+                    *least = lower;
                 }
-                dispatch!(Level::new(), simd => exponentiate(simd, distances, shifts[query], kernel.col_as_slice_mut(query)));
+                dispatch!(Level::new(), simd => exponentiate(simd, distances, *least, kernel.col_as_slice_mut(query)));
             }
             let rows = distances.nrows();
             let (kernel, coefficients) = (kernel.subrows(0, rows).transpose(), coefficients.subrows(first, rows));
