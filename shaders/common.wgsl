@@ -51,3 +51,12 @@ fn merge(a: vec4f, b: vec4f) -> vec4f {
     return vec4f(a.x + b.x, 0.0, 0.0, min(a.w, b.w));
     {% endif %}
 }
+
+// Among a group's live fits, the one at `place`, or the last.
+fn member_at(mask: u32, place: u32) -> u32 {
+    var remaining = mask;
+    for (var skipped = 0u; skipped < min(place, countOneBits(mask) - 1u); skipped++) {
+        remaining &= remaining - 1u;
+    }
+    return firstTrailingBit(remaining);
+}

@@ -1,17 +1,10 @@
 // Loss and gradient in one pass over X, for small d. Workgroups are (1, live group, span).
 // A thread holds one fit's weights and gradient in registers and takes every `slices`-th row,
 // so the fewer fits are live, the more threads share each of them.
-{% include "common.wgsl" %}
-{% include "objective.wgsl" %}
+{% include "inputs.wgsl" %}
 
-@group(0) @binding(0) var<uniform> slab: Slab;
-@group(0) @binding(1) var<storage> round: Round;
-@group(0) @binding(2) var<storage> features: array<vec4f>; // [group][row][quad]
-@group(0) @binding(3) var<storage> labels: array<u32>;
-@group(0) @binding(4) var<storage> points: array<vec4f>; // [slot][quad]
 @group(0) @binding(5) var<storage, read_write> partial_gradients: array<vec4f>; // [slot][span][quad]
 @group(0) @binding(6) var<storage, read_write> tallies: array<Tally>; // [slot][span]
-@group(0) @binding(7) var<storage> fit_settings: array<Fit>; // [slot]
 
 const THREADS = 64u; // and rows staged at once
 var<workgroup> tile: array<vec4f, THREADS * QUADS>;
@@ -26,11 +19,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     let fits = countOneBits(mask);
     let slices = THREADS / fits;
     let slice = thread / fits;
-    var remaining = mask;
-    for (var skipped = 0u; skipped < thread % fits; skipped++) {
-        remaining &= remaining - 1u;
-    }
-    let member = firstTrailingBit(remaining);
+    let member = member_at(mask, thread % fits);
     let slot = group * GROUP_SIZE + member;
 
     {% for q in range(quads) %}

@@ -1,17 +1,10 @@
 // First of two passes, for large d: scores X W for 256 rows, turned into losses and slopes.
 // A thread holds 8 rows x 4 fits of each half of the group, and loads the next columns while it uses these.
 // Workgroups are (piece of a span, live group, span).
-{% include "common.wgsl" %}
-{% include "objective.wgsl" %}
+{% include "inputs.wgsl" %}
 
-@group(0) @binding(0) var<uniform> slab: Slab;
-@group(0) @binding(1) var<storage> round: Round;
-@group(0) @binding(2) var<storage> features: array<vec4f>; // [group][row][quad]
-@group(0) @binding(3) var<storage> labels: array<u32>;
-@group(0) @binding(4) var<storage> points: array<vec4f>; // [slot][quad]
 @group(0) @binding(5) var<storage, read_write> slopes: array<vec4f>; // [group][row][FIT_QUADS]
 @group(0) @binding(6) var<storage, read_write> tallies: array<Tally>; // [slot][256 rows]
-@group(0) @binding(7) var<storage> fit_settings: array<Fit>; // [slot]
 
 const FIT_QUADS = {{ 4 * halves }}u;
 const CHUNK = 4u; // quads staged at once

@@ -19,15 +19,6 @@ fn row_blocks(rows: u32) -> u32 {
     return (rows + 4u * SIDE - 1u) / (4u * SIDE) * 4u;
 }
 
-// A group's live fits are packed to the front. This is the one at `place`, or the last.
-fn member_at(mask: u32, place: u32) -> u32 {
-    var remaining = mask;
-    for (var skipped = 0u; skipped < min(place, countOneBits(mask) - 1u); skipped++) {
-        remaining &= remaining - 1u;
-    }
-    return firstTrailingBit(remaining);
-}
-
 // The power of two that takes `bound` to just under 2^15.
 fn scale_for(bound: f32) -> f32 {
     return bitcast<f32>((268u - clamp(bitcast<u32>(bound) >> 23u, 20u, 254u)) << 23u);

@@ -23,6 +23,7 @@ const BUILT_IN: &[(&str, &str)] = &built_in![
     "features.wgsl",
     "fused.wgsl",
     "gradients.wgsl",
+    "inputs.wgsl",
     "labels.wgsl",
     "matrix/common.wgsl",
     "matrix/features.wgsl",

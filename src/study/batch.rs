@@ -158,8 +158,8 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             };
             let (backend, mut all) = (desk.backend(0, &problem, plan.capacity)?, Fits::default());
             for first in groups.clone().step_by(backend.capacity()) {
-                let mut tasks: Vec<_> = (first..groups.end.min(first + backend.capacity())).map(&mut task).collect();
-                let valid: Vec<_> = tasks.iter_mut().filter_map(|task| task.group.clone()).collect();
+                let tasks: Vec<_> = (first..groups.end.min(first + backend.capacity())).map(&mut task).collect();
+                let valid: Vec<_> = tasks.iter().filter_map(|task| task.group.clone()).collect();
                 let mut results =
                     if valid.is_empty() { Vec::new() } else { solve(backend, &problem, &valid)? }.into_iter();
                 for (task, member) in

@@ -79,7 +79,7 @@ impl Numbers {
         }
         let text = text.replace('−', "-");
         let Some(stated) = self.stated else {
-            let number = text.replace(',', ".").parse().ok().or(truth(&text).map(f64::from))?;
+            let number = number(&text).or(truth(&text).map(f64::from))?;
             if let Some(mark) = ['.', ','].iter().position(|&mark| text.contains(mark)) {
                 self.note(mark, &text, place);
             }
