@@ -37,6 +37,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 
     var scale = 0.0;
     {% if memory %}
+    make_conjugate(order, select(0u, end, order.verdict == ACCEPT && order.moves > 1u), thread);
     var weights: array<f32, MEMORY>;
     var multiples: array<f32, MEMORY>;
     for (var age = 0u; age < MEMORY; age++) {
@@ -115,5 +116,30 @@ fn preconditioner(slot: u32, quad: u32) -> vec4f {
 // Which stored vector holds the move made `age` moves ago.
 fn pair(order: Order, age: u32) -> u32 {
     return DIRECTION + 1u + (order.moves + MEMORY - age) % MEMORY;
+}
+
+// Takes out of the newest pair the part that repeats the one before, where one parabola fits both.
+fn make_conjugate(order: Order, end: u32, thread: u32) {
+    let newest = stored(order.slot, pair(order, 0u), 0u);
+    let previous = stored(order.slot, pair(order, 1u), 0u);
+    let to_change = MEMORY * QUADS;
+    var sums = vec4f(); // each pair's step times each pair's change
+    for (var quad = thread % TEAM; quad < end; quad += TEAM) {
+        let changes = mat2x4f(vectors[newest + to_change + quad], vectors[previous + to_change + quad]);
+        sums += vec4f(vectors[newest + quad] * changes, vectors[previous + quad] * changes);
+    }
+    sums = team_sum(sums, thread);
+    var weight = 0.0;
+    if sums.w > 0.0 {
+        weight = 1.0 / sums.w;
+    }
+    let multiple = sums.y * weight;
+    let mismatch = (sums.y - sums.z) * weight * (sums.y - sums.z);
+    if mismatch < 0.01 * sums.x && multiple * sums.z < 0.9 * sums.x {
+        for (var quad = thread % TEAM; quad < end; quad += TEAM) {
+            vectors[newest + quad] -= multiple * vectors[previous + quad];
+            vectors[newest + to_change + quad] -= multiple * vectors[previous + to_change + quad];
+        }
+    }
 }
 {% endif %}

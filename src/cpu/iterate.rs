@@ -24,6 +24,22 @@ struct Pair<T> {
     share: T,
 }
 
+impl<T: Real> Pair<T> {
+    /// Takes out the part that repeats `previous`, as an exact line search would have (Vlcek and Luksan, 2013).
+    /// That holds only where one parabola fits both pairs. Returns the curvature that went with it.
+    #[inline(always)]
+    fn make_conjugate<S: Simd>(&mut self, simd: S, previous: &Self, curvature: T) -> T {
+        let (along, across) = (dot(simd, &self.step, &previous.change), dot(simd, &self.change, &previous.step));
+        let (multiple, mismatch) = (along * previous.weight, (along - across) * previous.weight * (along - across));
+        if mismatch < T::of(0.01) * curvature && multiple * across < T::of(0.9) * curvature {
+            add_multiple(simd, &mut self.step, -multiple, &previous.step);
+            add_multiple(simd, &mut self.change, -multiple, &previous.change);
+            return multiple * across;
+        }
+        T::default()
+    }
+}
+
 pub struct Iterate<T> {
     pub fit: Fit,
     pub knob: T,
@@ -85,7 +101,7 @@ impl<T: Real> Iterate<T> {
             Verdict::Retry => {}
             Verdict::Begin | Verdict::Accept => {
                 if order.verdict == Verdict::Accept {
-                    self.remember(simd);
+                    self.remember(simd, order.moves > 1);
                 }
                 std::mem::swap(&mut self.base, &mut self.point);
                 std::mem::swap(&mut self.base_gradient, &mut self.gradient);
@@ -101,12 +117,15 @@ impl<T: Real> Iterate<T> {
     }
 
     #[inline(always)]
-    fn remember<S: Simd>(&mut self, simd: S) {
-        let Some(pair) = self.pairs.last_mut() else { return };
+    fn remember<S: Simd>(&mut self, simd: S, has_previous: bool) {
+        let [previous, .., pair] = &mut self.pairs[..] else { return };
         combine(simd, &mut pair.step, &self.point, &self.base, |_, point, base| point - base);
         combine(simd, &mut pair.change, &self.gradient, &self.base_gradient, |_, new, old| new - old);
+        let mut curvature = dot(simd, &pair.step, &pair.change);
+        if has_previous {
+            curvature -= pair.make_conjugate(simd, previous, curvature);
+        }
         combine(simd, &mut self.scratch, &pair.change, &self.preconditioner, |_, change, inverse| change * inverse);
-        let curvature = dot(simd, &pair.step, &pair.change);
         pair.weight = if curvature > T::default() { T::of(1.0) / curvature } else { T::default() };
         pair.scale = curvature / dot(simd, &pair.change, &self.scratch);
         self.pairs.rotate_right(1);

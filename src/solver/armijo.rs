@@ -1,6 +1,6 @@
 //! Armijo's backtracking, one decision per round, in a form that survives float32.
 
-use super::{Fit, Method, Order, Report, Verdict};
+use super::{Fit, Method, Order, Problem, Report, Verdict};
 use crate::model::Loss;
 
 /// The share of the predicted decrease that a step must deliver.
@@ -29,14 +29,18 @@ impl Search {
         Self { base_objective: f64::INFINITY, milestone: f64::INFINITY, least_gradient: f64::INFINITY, idle_rounds: 0 };
 
     /// The order that follows `last`, given its report, or `None` when the search has stalled.
-    pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, method: Method) -> Option<Order> {
+    pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, problem: &Problem) -> Option<Order> {
+        self.idle_rounds += 1;
+        if last.steps() {
+            return self.judge(last, report, problem.settings.method);
+        }
+        self.rebase(report);
+        Some(Order { verdict: Verdict::Begin, amount: first_step(report, fit, problem) as f32, ..last })
+    }
+
+    fn judge(&mut self, last: Order, report: &Report, method: Method) -> Option<Order> {
         let order = |verdict, moves, step: f64| Order { verdict, moves, amount: step as f32, ..last };
         let step = f64::from(last.amount);
-        self.idle_rounds += 1;
-        if !last.steps() {
-            self.rebase(report);
-            return Some(order(Verdict::Begin, last.moves, first_step(report, fit)));
-        }
         let descends = report.base_slope < 0.0;
         if !descends || self.idle_rounds > PATIENCE {
             return None;
@@ -86,12 +90,14 @@ fn noise(objective: f64) -> f64 {
 }
 
 /// A logistic fit steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
-fn first_step(report: &Report, fit: &Fit) -> f64 {
+fn first_step(report: &Report, fit: &Fit, problem: &Problem) -> f64 {
     if fit.loss != Loss::Logistic || report.weight_norm > 0.0 {
         return 1.0;
     }
+    // A table is white. Drawn features are so only on average, and chance adds d / n to |m|^2.
+    let by_chance = problem.source().map_or(0.0, |source| source.d as f64 / source.n as f64);
     let at_zero = fit.curvature();
-    let at_minimum = at_zero * (1.0 - (report.gradient_norm / (2.0 * at_zero)).powi(2)).max(0.05);
+    let at_minimum = at_zero * (1.0 + by_chance - (report.gradient_norm / (2.0 * at_zero)).powi(2)).max(0.05);
     (at_zero + fit.l2) / (at_minimum + fit.l2)
 }
 
@@ -104,7 +110,7 @@ mod tests {
         let mut search = Search { base_objective: 0.5, ..Search::START };
         let last = Order { slot: 0, verdict: Verdict::Accept, moves: 1, amount: 1.0 };
         let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };
-        search.next(last, &report, &Fit::plain(Loss::Logistic, 0.0), Method::Lbfgs).unwrap()
+        search.judge(last, &report, Method::Lbfgs).unwrap()
     }
 
     #[test]

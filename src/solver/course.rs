@@ -110,7 +110,7 @@ impl Course {
             }
         }
         let stalled = report.gradient_max <= rules.noise(report) || self.rounds >= rules.problem.settings.max_rounds;
-        let next = if stalled { None } else { self.search.next(last, report, fit, rules.problem.settings.method) };
+        let next = if stalled { None } else { self.search.next(last, report, fit, rules.problem) };
         next.or_else(|| self.end(self.known.unwrap_or(Status::Unfinished)))
     }
 
@@ -159,7 +159,7 @@ impl Course {
         }
         // Below zero the tilted loss has no minimum.
         let hopeful = report.objective >= 0.0 && self.rounds < last_round;
-        let next = hopeful.then(|| self.search.next(last, report, fit, rules.problem.settings.method)).flatten();
+        let next = hopeful.then(|| self.search.next(last, report, fit, rules.problem)).flatten();
         next.or_else(|| {
             let smaller = rules.usable_tilt(fit, self.objective, self.knob / 5.0).filter(|_| tilts < TILTS)?;
             Some(self.tilt(last, Verdict::Restore, smaller, tilts + 1))
