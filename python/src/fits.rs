@@ -6,6 +6,7 @@ use flipfit::model::Dataset;
 use flipfit::study::Engine;
 use flipfit::study::fit::Scorer;
 use flipfit::{BackendChoice, Batch, FitSpec, Hardware};
+use numpy::ndarray::Axis;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -27,7 +28,13 @@ fn request(words: Vec<String>) -> PyResult<(FitSpec, Hardware)> {
 }
 
 fn columns(x: &PyReadonlyArray2<f64>) -> Vec<Vec<f64>> {
-    x.as_array().columns().into_iter().map(|column| column.to_vec()).collect()
+    let x = x.as_array();
+    let mut columns: Vec<_> = (0..x.ncols()).map(|_| Vec::with_capacity(x.nrows())).collect();
+    // A few rows at a time, which stay in cache.
+    for rows in x.axis_chunks_iter(Axis(0), 64) {
+        columns.iter_mut().zip(rows.columns()).for_each(|(column, values)| column.extend(values));
+    }
+    columns
 }
 
 /// Flat arrays in and out, as `Batch` lays them out. A status is its place in `Status`, or -1 for a problem that is not valid.

@@ -4,9 +4,9 @@ use std::io::{ErrorKind, Write};
 
 use crate::{Error, Result, io};
 use clap::{Args, ValueEnum};
-use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -69,11 +69,18 @@ pub type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 /// Columns that are blank throughout are left out.
 pub fn table<T>(rows: &[T], columns: &[Column<T>]) -> String {
     let columns: Vec<_> = columns.iter().filter(|(_, show)| rows.iter().any(|row| !show(row).is_empty())).collect();
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(columns.iter().map(|(heading, _)| heading));
-    table.add_rows(rows.iter().map(|row| columns.iter().map(move |(_, show)| show(row))));
-    table.column_iter_mut().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt() + "\n"
+    let cells = |(heading, show): &&Column<T>| [heading.to_string()].into_iter().chain(rows.iter().map(show)).collect();
+    let columns: Vec<Vec<_>> = columns.iter().map(cells).collect();
+    let widths: Vec<_> = columns.iter().map(|cells| cells.iter().map(|cell| cell.width()).max().unwrap_or(0)).collect();
+    let mut text = String::new();
+    for row in 0..=rows.len() {
+        for (cells, width) in columns.iter().zip(&widths) {
+            text.extend(std::iter::repeat_n(" ", 1 + width - cells[row].width()).chain([&cells[row][..], " "]));
+        }
+        text.truncate(text.trim_end_matches(' ').len());
+        text.push('\n');
+    }
+    text
 }
 
 /// `mean ± error`, or blank for an empty mean.

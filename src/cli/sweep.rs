@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::io::{self, Ledger, Results, Storage};
 use crate::study::sweep::Keep;
 use crate::study::{Data, Design, Shard, Stage};
-use crate::{BackendChoice, Result, Spec, Sweep};
+use crate::{BackendChoice, Error, Result, Spec, Sweep};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,6 +46,9 @@ pub struct RunOptions {
     /// With --trials 1 and one shape: write the trial's training rows, with their clean and flipped labels, as CSV
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
+    /// Time each GPU kernel, and say how much of the time the device was busy
+    #[arg(long)]
+    profile: bool,
 }
 
 impl Arguments {
@@ -76,6 +79,10 @@ impl RunOptions {
     pub fn open(&self, design: Design, data: Option<Data>) -> Result<(Sweep, Ledger)> {
         let sweep = self.open_sweep(design, data)?;
         let design = &sweep.design;
+        if self.profile {
+            let no_gpu = || Error::input("profile", "true", "it times a GPU's kernels: give --backend gpu");
+            sweep.engine.gpu().ok_or_else(no_gpu)?.start_profile()?;
+        }
         if let Some(path) = &self.export {
             require(
                 design.spec.trials == 1 && design.shapes.len() == 1,
@@ -118,6 +125,9 @@ impl RunOptions {
                 fits as f64 / seconds,
                 rounds as f64 / fits as f64,
             ));
+        }
+        if let Some(profile) = sweep.engine.gpu().map_or(Ok(None), |gpu| gpu.profile())? {
+            eprint!("{}", tables::profile(&profile));
         }
         Ok(true)
     }

@@ -1,6 +1,7 @@
 //! The studies' results as tables for reading. CSV and JSON have more columns.
 
 use super::output::{count, estimate, optional, table};
+use crate::gpu::Profile;
 use crate::io::plot::short;
 use crate::study::{Estimator, sweep, threshold};
 
@@ -119,4 +120,18 @@ pub fn threshold(rows: &[threshold::Row]) -> String {
         }));
     }
     text.trim_end().to_owned() + "\n"
+}
+
+pub fn profile(Profile { kernels, seconds, busy_seconds }: &Profile) -> String {
+    let share = |part: f64| format!("{:.1}%", 100.0 * part / seconds);
+    let table = table(
+        kernels,
+        &[
+            ("kernel", &|kernel| kernel.name.into()),
+            ("passes", &|kernel| kernel.passes.to_string()),
+            ("ms", &|kernel| format!("{:.1}", 1e3 * kernel.seconds)),
+            ("share", &|kernel| share(kernel.seconds)),
+        ],
+    );
+    format!("{table}the device was busy for {} of the {seconds:.3} s that were timed\n", share(*busy_seconds))
 }

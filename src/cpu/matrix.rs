@@ -6,15 +6,14 @@
 use std::sync::Arc;
 
 use aligned_vec::AVec;
-use fearless_simd::{Level, Simd, SimdBase, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 use super::products::{COLUMN_TILE, STRIP_VECTORS};
 use crate::model::lanes::{Lanes, Real, zeros};
 use crate::model::stream::Address;
-use crate::model::{BLOCK_ROWS, Source, Table, noise};
-use crate::solver::{Data, GROUP_LIMIT, Group, Problem};
+use crate::model::{BLOCK_ROWS, Source, Table, parallel};
+use crate::solver::{Data, Fit, GROUP_LIMIT, Group, Problem};
 
 /// Rows that are summed in one piece. Spans are fixed by the shape alone, so threads change no result.
 pub const SPAN_ROWS: usize = 4096;
@@ -79,12 +78,7 @@ impl<T: Real> Matrix<T> {
     pub fn load(&mut self, level: Level, problem: &Problem, group: &Group) {
         let labels = match &group.data {
             Data::Drawn(address) => {
-                self.draw(
-                    level,
-                    problem.source().expect("drawn data has a source"),
-                    *address,
-                    &group.flip_thresholds(),
-                );
+                self.draw(level, problem.source().expect("drawn data has a source"), *address, &group.fits);
                 let Some(labels) = &self.imposed_labels else { return };
                 labels
             }
@@ -99,36 +93,24 @@ impl<T: Real> Matrix<T> {
     }
 
     fn copy(&mut self, table: &Arc<Table>) {
-        for (row, values) in table.values.chunks(self.width).enumerate() {
-            let stored = self.values[start(row, self.strip_rows, self.pitch)..].iter_mut().step_by(self.strip_rows);
-            stored.zip(values).for_each(|(stored, &value)| *stored = T::of(value));
-        }
+        let (width, strip_rows) = (self.width, self.strip_rows);
+        let strips = self.values.chunks_mut(strip_rows * self.pitch).zip(table.values.chunks(strip_rows * width));
+        parallel::each(strips, strip_rows * width, |(strip, rows)| {
+            for (column, stored) in strip.chunks_mut(strip_rows).take(width).enumerate() {
+                stored.iter_mut().zip(rows.chunks_exact(width)).for_each(|(stored, row)| *stored = T::of(row[column]));
+            }
+        });
         self.table = Some(table.clone());
     }
 
-    fn draw(&mut self, level: Level, source: &Source, address: Address, thresholds: &[[u32; GROUP_LIMIT]; 2]) {
-        let (pitch, shared, intercept) = (self.pitch, self.is_worth_sharing(), self.width > source.d);
-        let draw = |(span, (values, labels)): (usize, (&mut [T], &mut [T::Bits]))| {
-            let span = Span { source, address, thresholds, intercept, first_row: span * SPAN_ROWS, pitch };
+    fn draw(&mut self, level: Level, source: &Source, address: Address, fits: &[Fit]) {
+        let (pitch, intercept) = (self.pitch, self.width > source.d);
+        let spans = self.values.chunks_mut(SPAN_ROWS * pitch).zip(self.labels.chunks_mut(SPAN_ROWS)).enumerate();
+        let counts = parallel::each(spans, SPAN_ROWS * pitch, |(span, (values, labels))| {
+            let span = Span { source, address, fits, intercept, first_row: span * SPAN_ROWS, pitch };
             dispatch!(level, simd => draw_span(simd, &span, values, labels))
-        };
-        let add = |a: [u32; GROUP_LIMIT], b: [u32; GROUP_LIMIT]| std::array::from_fn(|member| a[member] + b[member]);
-        let (values, labels) = (&mut self.values[..], &mut self.labels[..]);
-        self.flips = if shared {
-            values
-                .par_chunks_mut(SPAN_ROWS * pitch)
-                .zip(labels.par_chunks_mut(SPAN_ROWS))
-                .enumerate()
-                .map(draw)
-                .reduce(|| [0; GROUP_LIMIT], add)
-        } else {
-            values
-                .chunks_mut(SPAN_ROWS * pitch)
-                .zip(labels.chunks_mut(SPAN_ROWS))
-                .enumerate()
-                .map(draw)
-                .fold([0; GROUP_LIMIT], add)
-        };
+        });
+        self.flips = std::array::from_fn(|member| counts.iter().map(|counts| counts[member]).sum());
     }
 
     pub fn by_rows(&self) -> Vec<f32> {
@@ -160,7 +142,7 @@ fn start(row: usize, strip_rows: usize, pitch: usize) -> usize {
 struct Span<'a> {
     source: &'a Source,
     address: Address,
-    thresholds: &'a [[u32; GROUP_LIMIT]; 2],
+    fits: &'a [Fit],
     intercept: bool,
     first_row: usize,
     pitch: usize,
@@ -169,21 +151,27 @@ struct Span<'a> {
 /// Returns how many labels each fit has flipped.
 #[simd]
 fn draw_span<T: Real, S: Simd>(simd: S, span: &Span, values: &mut [T], labels: &mut [T::Bits]) -> [u32; GROUP_LIMIT] {
-    let Span { source, address, thresholds, intercept, first_row, pitch } = *span;
+    let Span { source, address, fits, intercept, first_row, pitch } = *span;
     let strip_rows = strip_rows::<T, S>(simd);
     let run = strip_rows.min(BLOCK_ROWS);
     let rows = SPAN_ROWS.min(source.n - first_row);
-    let mut counts = [0; GROUP_LIMIT];
+    let mut counts = [u32x16::splat(simd, 0); GROUP_LIMIT];
     let mut draw = source.draw(address, first_row);
     let ones = [[1.0; BLOCK_ROWS]];
     for block_row in (0..rows).step_by(BLOCK_ROWS) {
         let block = draw.next_block();
         let block_rows = BLOCK_ROWS.min(rows - block_row);
-        for row in 0..block_rows {
-            let flips = noise::flips(block.flip_draws[row], &thresholds[usize::from(block.clean[row])]);
-            noise::count_bits(&mut counts, flips);
-            labels[block_row + row] = if block.clean[row] { !flips } else { flips }.into();
+        // No draw is below a threshold if it is the largest, so rows past the last are never flipped.
+        let draws = u32x16::from_fn(simd, |row| if row < block_rows { block.flip_draws[row] } else { u32::MAX });
+        let mut bits = u32x16::from_fn(simd, |row| if block.clean[row] { u32::MAX } else { 0 });
+        let clean = bits.simd_gt(u32x16::splat(simd, 0));
+        for (member, (fit, count)) in fits.iter().zip(&mut counts).enumerate() {
+            let threshold = clean.select(u32x16::splat(simd, fit.flips[1]), u32x16::splat(simd, fit.flips[0]));
+            let flipped = draws.simd_lt(threshold).select(u32x16::splat(simd, 1), u32x16::splat(simd, 0));
+            *count += flipped;
+            bits ^= flipped << member as u32;
         }
+        labels[block_row..][..block_rows].iter_mut().zip(*bits).for_each(|(label, bits)| *label = bits.into());
         for offset in (0..block_rows).step_by(run) {
             let stored = values[start(block_row + offset, strip_rows, pitch)..].chunks_mut(strip_rows);
             let columns = block.columns.iter().chain(&ones[..usize::from(intercept)]);
@@ -194,5 +182,5 @@ fn draw_span<T: Real, S: Simd>(simd: S, span: &Span, values: &mut [T], labels: &
             }
         }
     }
-    counts
+    counts.map(|count| count.iter().sum())
 }

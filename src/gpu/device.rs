@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
 
+use super::profile::Stopwatch;
 use super::{Adapter, Layout, Shaders, Units};
 use crate::model::Table;
 use crate::solver::Problem;
@@ -20,6 +21,7 @@ pub struct Gpu {
     pub(super) shaders: Shaders,
     pipelines: Mutex<HashMap<String, wgpu::ComputePipeline>>,
     pub(super) tables: Mutex<Vec<(Weak<Table>, Vec<wgpu::Buffer>)>>,
+    pub(super) stopwatch: OnceLock<Stopwatch>,
     first_failure: Arc<OnceLock<String>>,
 }
 
@@ -30,12 +32,13 @@ impl Gpu {
             return Err(Error::device(format!("{} has under 24 KiB of workgroup memory", adapter.name)));
         }
         let mut descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.handle.features() & wgpu::Features::TIMESTAMP_QUERY,
             required_limits: limits,
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         if units.is_some() {
-            descriptor.required_features = Units::FEATURES;
+            descriptor.required_features |= Units::FEATURES;
             // SAFETY: the matrix kernels load and store whole blocks, within buffers that are sized in blocks.
             descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
         }
@@ -52,6 +55,7 @@ impl Gpu {
             shaders,
             pipelines: Mutex::default(),
             tables: Mutex::default(),
+            stopwatch: OnceLock::new(),
             first_failure,
         })
     }
@@ -70,15 +74,13 @@ impl Gpu {
     }
 
     /// Compiles `source`, once.
-    pub(super) fn pipeline(&self, name: &str, source: String) -> Result<wgpu::ComputePipeline> {
+    pub(super) fn pipeline(&self, name: &str, source: &str) -> Result<wgpu::ComputePipeline> {
         let mut pipelines = self.pipelines.lock().expect("compiling does not panic");
-        if let Some(pipeline) = pipelines.get(&source) {
+        if let Some(pipeline) = pipelines.get(source) {
             return Ok(pipeline.clone());
         }
-        let descriptor = wgpu::ShaderModuleDescriptor {
-            label: Some(name),
-            source: wgpu::ShaderSource::Wgsl(source.as_str().into()),
-        };
+        let descriptor =
+            wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(source.into()) };
         // Loop bounding makes the kernels twenty times slower.
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         // SAFETY: every loop in the shaders counts up to a bound that is fixed before it starts.
@@ -100,7 +102,7 @@ impl Gpu {
             cache: None,
         });
         self.check()?;
-        Ok(pipelines.entry(source).or_insert(pipeline).clone())
+        Ok(pipelines.entry(source.into()).or_insert(pipeline).clone())
     }
 
     pub(super) fn encoder(&self) -> wgpu::CommandEncoder {

@@ -10,6 +10,7 @@ use crate::model::{BLOCK_ROWS, Features, Loss};
 use crate::solver::Problem;
 
 pub struct Kernel {
+    name: &'static str,
     pipeline: wgpu::ComputePipeline,
     bindings: wgpu::BindGroup,
     /// Workgroups within a span, and spans.
@@ -17,18 +18,20 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(gpu: &Gpu, pipeline: wgpu::ComputePipeline, grid: [usize; 2], buffers: &[&Buffer]) -> Self {
+    pub fn new(gpu: &Gpu, name: &'static str, source: &str, grid: [usize; 2], buffers: &[&Buffer]) -> Result<Self> {
+        let pipeline = gpu.pipeline(name, source)?;
         let entries = (0..)
             .zip(buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
         let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries.collect::<Vec<_>>());
         let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
-        Self { pipeline, bindings, grid }
+        Ok(Self { name, pipeline, bindings, grid })
     }
 
     /// Runs it for `count` groups, or `count` workgroups of teams.
-    pub fn dispatch(&self, encoder: &mut wgpu::CommandEncoder, count: usize) {
-        let mut pass = encoder.begin_compute_pass(&Default::default());
+    pub fn dispatch(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, count: usize) {
+        let timestamp_writes = gpu.stopwatch.get().and_then(|stopwatch| stopwatch.time(self.name));
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.bindings, &[]);
         pass.dispatch_workgroups(self.grid[0] as u32, count as u32, self.grid[1] as u32);
@@ -50,7 +53,7 @@ pub struct Kernels {
 impl Kernels {
     pub fn new(gpu: &Gpu, problem: &Problem, layout: &Layout, loss: Loss, buffers: &Buffers) -> Result<Self> {
         let kernel = |name, grid, buffers: &[&Buffer]| -> Result<Kernel> {
-            Ok(Kernel::new(gpu, gpu.pipeline(name, gpu.shaders.render(name, problem, layout, loss)?)?, grid, buffers))
+            Kernel::new(gpu, name, &gpu.shaders.render(name, problem, layout, loss)?, grid, buffers)
         };
         let Buffers {
             addresses,

@@ -41,7 +41,6 @@ impl Gpu {
         let spans: Vec<_> = spans.collect();
         let (source, mut sums) =
             (self.shaders.render_plain("similarity")?, Mat::zeros(queries.nrows(), coefficients.ncols()));
-        let pipeline = self.pipeline("similarity", source)?;
 
         for first in (0..queries.nrows()).step_by(block) {
             let count = block.min(queries.nrows() - first);
@@ -56,8 +55,11 @@ impl Gpu {
                 );
                 let bindings = [&shape, &block_queries, points, coefficients, &shifts, &totals];
                 let mut encoder = self.encoder();
-                Kernel::new(self, pipeline.clone(), [count.div_ceil(TILE), 1], &bindings)
-                    .dispatch(&mut encoder, label_pitch / TILE);
+                Kernel::new(self, "similarity", &source, [count.div_ceil(TILE), 1], &bindings)?.dispatch(
+                    self,
+                    &mut encoder,
+                    label_pitch / TILE,
+                );
                 self.queue.submit([encoder.finish()]);
             }
             let staging = self.buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST, totals.size());

@@ -97,7 +97,7 @@ impl Workspace {
             if index > 0 {
                 self.gpu.queue.submit([std::mem::replace(encoder, self.gpu.encoder()).finish()]);
             }
-            kernels.iter().for_each(|kernel| kernel.dispatch(encoder, groups));
+            kernels.iter().for_each(|kernel| kernel.dispatch(&self.gpu, encoder, groups));
         }
     }
 
@@ -159,10 +159,10 @@ impl Backend for Workspace {
         self.gpu.queue.write_buffer(&self.buffers.round, 0, cast_slice(&entries));
         let teams = (orders.len() * self.layout.team).div_ceil(self.layout.team_threads());
         let (mut encoder, kernels) = (self.gpu.encoder(), &self.kernels[&self.loss]);
-        kernels.step.dispatch(&mut encoder, teams);
-        kernels.split.iter().for_each(|split| split.dispatch(&mut encoder, live_groups));
+        kernels.step.dispatch(&self.gpu, &mut encoder, teams);
+        kernels.split.iter().for_each(|split| split.dispatch(&self.gpu, &mut encoder, live_groups));
         self.dispatch_slabs(&mut encoder, &kernels.evaluate, live_groups);
-        kernels.report.dispatch(&mut encoder, teams);
+        kernels.report.dispatch(&self.gpu, &mut encoder, teams);
 
         reports.clear();
         let words = if Layout::has_extras(&self.problem, self.loss) { 10 } else { 8 };

@@ -1,9 +1,10 @@
 //! Labelled rows held in memory, and the scaling of their columns.
 
-use faer::Mat;
+use faer::{ColRef, Mat};
 use serde::{Deserialize, Serialize};
 
-use super::named;
+use super::column::{columns_of, range};
+use super::{named, parallel};
 use crate::Result;
 use crate::error::require;
 
@@ -114,30 +115,28 @@ pub struct Scaling {
 }
 
 impl Scaling {
-    /// Fitted on `rows` alone. A constant column is only shifted. Without an intercept none is, since that would add one.
-    pub fn new(scale: Scale, columns: &[Vec<f64>], rows: &[usize], intercept: bool) -> Self {
-        let fit = |column: &Vec<f64>| {
-            let (values, count) = (rows.iter().map(|&row| column[row]), rows.len() as f64);
-            let (low, high) = values.clone().fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
-            match scale {
+    /// Fitted on `rows` alone, which it also returns, scaled.
+    /// A constant column is only shifted. Without an intercept none is, since that would add one.
+    pub fn new(scale: Scale, columns: &[Vec<f64>], rows: &[usize], intercept: bool) -> (Self, Mat<f64>) {
+        let (scaled, terms) = gather(columns, rows, |_, values| {
+            let ((low, high), count) = (range(values), values.len() as f64);
+            let (offset, divisor) = match scale {
                 Scale::None => (0.0, 1.0),
                 _ if high - low < 1e-140 => (low, 1.0),
                 Scale::Minmax => (low, high - low),
                 Scale::Standard => {
-                    let mean = values.clone().sum::<f64>() / count;
-                    (mean, (values.map(|x| (x - mean).powi(2)).sum::<f64>() / count).sqrt())
+                    let mean = ColRef::from_slice(values).sum() / count;
+                    (mean, (values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / count).sqrt())
                 }
-            }
-        };
-        let (offsets, divisors) =
-            columns.iter().map(fit).map(|(offset, divisor)| (if intercept { offset } else { 0.0 }, divisor)).unzip();
-        Self { offsets, divisors }
+            };
+            (if intercept { offset } else { 0.0 }, divisor)
+        });
+        let (offsets, divisors) = terms.into_iter().unzip();
+        (Self { offsets, divisors }, scaled)
     }
 
     pub fn apply(&self, columns: &[Vec<f64>], rows: &[usize]) -> Mat<f64> {
-        Mat::from_fn(rows.len(), columns.len(), |row, column| {
-            (columns[column][rows[row]] - self.offsets[column]) / self.divisors[column]
-        })
+        gather(columns, rows, |column, _| (self.offsets[column], self.divisors[column])).0
     }
 
     /// Turns weights on scaled columns, which end with an intercept, into weights on the raw ones.
@@ -148,4 +147,20 @@ impl Scaling {
             *intercept -= *weight * offset;
         }
     }
+}
+
+/// `rows` of `columns`, each scaled by the offset and divisor that `terms` gives for its number and values.
+fn gather(
+    columns: &[Vec<f64>],
+    rows: &[usize],
+    terms: impl Fn(usize, &[f64]) -> (f64, f64) + Sync,
+) -> (Mat<f64>, Vec<(f64, f64)>) {
+    let mut matrix = Mat::zeros(rows.len(), columns.len());
+    let terms = parallel::each(columns_of(&mut matrix).enumerate(), 4 * rows.len(), |(column, values)| {
+        values.iter_mut().zip(rows).for_each(|(value, &row)| *value = columns[column][row]);
+        let (offset, divisor) = terms(column, values);
+        values.iter_mut().for_each(|value| *value = (*value - offset) / divisor);
+        (offset, divisor)
+    });
+    (matrix, terms)
 }

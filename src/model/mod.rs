@@ -1,12 +1,15 @@
 //! What is fitted: data sources, losses, label noise and random streams.
 
+mod column;
 mod dataset;
 mod formula;
 pub mod lanes;
 pub mod loss;
 pub mod noise;
 pub mod normal;
+pub mod parallel;
 mod polynomial;
+pub mod products;
 mod source;
 pub mod stream;
 mod table;
@@ -15,9 +18,10 @@ mod whitening;
 pub use dataset::{Dataset, LARGEST_VALUE, Scale, Scaling};
 pub use loss::Loss;
 pub use polynomial::{Polynomial, Term};
+pub use products::product;
 pub use source::{Atom, BLOCK_ROWS, Block, Draw, Features, Labels, Source, TIE};
 pub use table::Table;
-pub use whitening::{null_space, product};
+pub use whitening::null_space;
 
 /// Declares an enum of options, whose names in `$case` serve the command line and stored specs alike.
 macro_rules! named {

@@ -19,12 +19,6 @@ pub fn near_boundary(distance: f64) -> f64 {
     (-0.5 * distance * distance).exp()
 }
 
-/// Bit `k` is set when the row is flipped under `thresholds[k]`.
-#[inline(always)]
-pub fn flips(draw: u32, thresholds: &[u32; 32]) -> u32 {
-    (0..32).fold(0, |bits, k| bits | (u32::from(draw < thresholds[k]) << k))
-}
-
 /// Adds each bit of `bits` to its count.
 #[inline(always)]
 pub fn count_bits(counts: &mut [u32; 32], bits: u32) {

@@ -1,8 +1,11 @@
 //! Synthetic data: random features, and a label that depends on a polynomial signal in them.
 
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
+use super::lanes::{Lanes, exp_minus, load, splat, store};
 use super::loss::sigmoid;
 use super::stream::{Address, Purpose};
 use super::{Dataset, Polynomial, named, noise, normal};
@@ -203,11 +206,15 @@ impl Draw<'_> {
         self.labels.fill(&mut label_draws);
         self.flips.fill(&mut flip_draws);
         let (signals, sizes) = source.signal.evaluate(&self.columns);
-        let clean = std::array::from_fn(|row| match source.labels {
-            Labels::Logistic => uniform(label_draws[row]) < sigmoid(signals[row]),
-            Labels::Sign if signals[row].abs() <= TIE * sizes[row] => self.columns[self.tie_column][row] > 0.0,
-            Labels::Sign => signals[row] > 0.0,
-        });
+        let mut clean = [false; BLOCK_ROWS];
+        if source.labels == Labels::Logistic {
+            let chances = dispatch!(Level::new(), simd => sigmoids(simd, signals));
+            (0..BLOCK_ROWS).for_each(|row| clean[row] = uniform(label_draws[row]) < chances[row]);
+        } else {
+            for (row, &at_a_tie) in self.columns[self.tie_column].iter().enumerate() {
+                clean[row] = if signals[row].abs() <= TIE * sizes[row] { at_a_tie > 0.0 } else { signals[row] > 0.0 };
+            }
+        }
         if source.boundary_width.is_some() {
             flip_draws
                 .iter_mut()
@@ -220,6 +227,17 @@ impl Draw<'_> {
     }
 }
 
+#[simd]
+fn sigmoids<S: Simd>(simd: S, mut scores: [f64; BLOCK_ROWS]) -> [f64; BLOCK_ROWS] {
+    for index in 0..BLOCK_ROWS / Lanes::<f64, S>::LEN {
+        let (score, one): (Lanes<f64, S>, _) = (load(simd, &scores, index), splat::<f64, S>(simd, 1.0));
+        let odds = exp_minus::<f64, S>(simd, score.abs());
+        store(score.simd_lt(splat::<f64, S>(simd, 0.0)).select(odds, one) / (one + odds), &mut scores, index);
+    }
+    scores
+}
+
+#[inline(always)]
 fn uniform(word: u32) -> f64 {
     (f64::from(word) + 0.5) / 2f64.powi(32)
 }

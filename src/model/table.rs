@@ -3,10 +3,15 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
 
-use super::whitening::{Basis, product};
+use super::column::{Column, columns_of};
+use super::parallel;
+use super::products::{PER_STEP, dot, product};
+use super::whitening::Basis;
 
-/// Noise soon puts both labels into a set of rows larger than this.
-const WITNESS_ROWS: usize = 512;
+/// Rows that are whitened while they are in cache.
+const RUN_ROWS: usize = 480;
+/// Columns of a triangular basis that are taken together.
+const BAND: usize = 96;
 
 pub struct Table {
     pub rows: usize,
@@ -14,8 +19,9 @@ pub struct Table {
     pub width: usize,
     /// `[row][column]`.
     pub values: Vec<f64>,
-    /// The user's |w|^2 is the sum of these times the squared weights.
+    /// The user's |w|^2 is the sum of these times the squared weights, if it was made to be `penalised`.
     pub penalties: Vec<f64>,
+    pub penalised: bool,
     /// The largest row's norm.
     pub reach: f64,
     /// A few huge values make whitening squeeze the rest of their column. This is how far, as a factor of up to one.
@@ -29,30 +35,24 @@ pub struct Table {
 
 impl Table {
     /// The width is the rank plus any intercept, or `least_width` if that is more: then columns of zeros fill up.
-    pub fn new(mut matrix: Mat<f64>, intercept: bool, least_width: usize) -> Self {
-        let (rows, d) = (matrix.nrows(), matrix.ncols());
-        let witnesses = (0..d).flat_map(|column| witnesses(matrix.col_as_slice(column), intercept)).collect();
-        let means: Vec<_> =
-            (0..d).map(|column| if intercept { centre(matrix.col_as_slice_mut(column)) } else { 0.0 }).collect();
-        let (basis, sizes) = Basis::new(&mut matrix);
-        let squeeze = (0..d).map(|column| squeeze(matrix.col_as_slice(column))).fold(1.0, f64::min);
-        let rank = basis.to_user.ncols();
-        let width = (rank + usize::from(intercept)).max(least_width).max(1);
+    pub fn new(mut matrix: Mat<f64>, intercept: bool, penalised: bool, least_width: usize) -> Self {
+        let rows = matrix.nrows();
+        let columns = parallel::each(columns_of(&mut matrix), 4 * rows, |column| Column::prepare(column, intercept));
+        let sizes: Vec<_> = columns.iter().map(|column| column.size).collect();
+        let basis = Basis::new(matrix.as_ref(), &sizes, penalised);
+        let width = (basis.to_user.ncols() + usize::from(intercept)).max(least_width).max(1);
+        let (values, reach) = whiten(matrix.as_ref(), &sizes, &basis, width, intercept);
 
-        let mut values = vec![0.0; rows * width];
-        let from_unit_columns = Mat::from_fn(d, rank, |column, axis| basis.to_user[(column, axis)] * sizes[column]);
-        let whitened = MatMut::from_column_major_slice_mut(&mut values, width, rows).subrows_mut(0, rank);
-        matmul(whitened, Accum::Replace, from_unit_columns.transpose(), matrix.transpose(), 1.0, Par::Seq);
         // The cap keeps float32 finite. Any penalty holds such a weight at zero either way.
         let mut penalties: Vec<_> = basis.to_user.col_iter().map(|column| column.squared_norm_l2().min(1e24)).collect();
         penalties.resize(width, 1.0);
         if intercept {
-            values.iter_mut().skip(width - 1).step_by(width).for_each(|one| *one = 1.0);
             penalties[width - 1] = 0.0;
         }
-        let reach =
-            values.chunks(width).map(|row| ColRef::from_slice(row).squared_norm_l2()).fold(0.0, f64::max).sqrt();
-        Self { rows, width, values, penalties, reach, squeeze, intercept, means, basis, witnesses }
+        let squeeze = columns.iter().map(|column| column.squeeze).fold(1.0, f64::min);
+        let means = columns.iter().map(|column| column.mean).collect();
+        let witnesses = columns.into_iter().flat_map(|column| column.witnesses).collect();
+        Self { rows, width, values, penalties, penalised, reach, squeeze, intercept, means, basis, witnesses }
     }
 
     pub fn rank(&self) -> usize {
@@ -110,33 +110,21 @@ fn apply(matrix: MatRef<f64>, vector: &[f64]) -> Vec<f64> {
     product(matrix, ColRef::from_slice(vector).as_mat()).col_as_slice(0).to_vec()
 }
 
-/// Returns the mean. Going by the first value makes a constant column exactly zero, and keeps a large offset's digits.
-fn centre(column: &mut [f64]) -> f64 {
-    let first = column[0];
-    let mean = column.iter().map(|x| x - first).sum::<f64>() / column.len() as f64;
-    column.iter_mut().for_each(|x| *x = (*x - first) - mean);
-    first + mean
-}
-
-/// The usual distance from the median, among the values that differ from it, over the root mean square.
-/// `column` has a norm of one. Ordinary long tails, up to a factor of ten, count as no squeeze.
-fn squeeze(column: &[f64]) -> f64 {
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len().checked_sub(1)? / 2;
-        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-    };
-    let sample = || column.iter().step_by(column.len().div_ceil(64)).copied();
-    let centre = median(sample().collect()).unwrap_or(0.0);
-    let usual = median(sample().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
-    usual.map_or(1.0, |usual| 10.0 * usual * (column.len() as f64).sqrt())
-}
-
-/// The few rows that leave the column's least or greatest value. Without an intercept that value must be zero.
-fn witnesses(column: &[f64], intercept: bool) -> impl Iterator<Item = Vec<u32>> {
-    let (low, high) = column.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
-    let ends = if intercept { vec![low, high] } else { vec![0.0; usize::from(low >= 0.0 || high <= 0.0)] };
-    let others = move |end: f64| {
-        (0..).zip(column).filter(|(_, x)| **x != end).map(|(row, _)| row).take(WITNESS_ROWS + 1).collect()
-    };
-    ends.into_iter().map(others).filter(|rows: &Vec<u32>| (1..=WITNESS_ROWS).contains(&rows.len()))
+/// The rows in `basis`, each `width` long, and the largest one's norm.
+fn whiten(unit_columns: MatRef<f64>, sizes: &[f64], basis: &Basis, width: usize, intercept: bool) -> (Vec<f64>, f64) {
+    let (rows, (d, rank)) = (unit_columns.nrows(), basis.to_user.shape());
+    let change = Mat::from_fn(rank, d, |axis, column| basis.to_user[(column, axis)] * sizes[column]);
+    let (mut values, band) = (vec![0.0; rows * width], if basis.triangular { BAND } else { d });
+    let runs = parallel::ranges(rows, RUN_ROWS).zip(values.chunks_mut(RUN_ROWS * width));
+    let reaches = parallel::each(runs, RUN_ROWS * width * (d / PER_STEP + 2), |(rows, values)| {
+        for axes in parallel::ranges(rank, band) {
+            let used = if basis.triangular { axes.end } else { d };
+            let whitened = MatMut::from_column_major_slice_mut(values, width, rows.len()).get_mut(axes.clone(), ..);
+            let raw = unit_columns.get(rows.clone(), ..used).transpose();
+            matmul(whitened, Accum::Replace, change.get(axes, ..used), raw, 1.0, Par::Seq);
+        }
+        values.chunks_mut(width).filter(|_| intercept).for_each(|row| row[width - 1] = 1.0);
+        values.chunks(width).map(|row| dot(row, row)).fold(0.0, f64::max)
+    });
+    (values, reaches.into_iter().fold(0.0, f64::max).sqrt())
 }

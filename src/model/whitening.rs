@@ -1,36 +1,45 @@
-//! A change of basis that makes a matrix's columns uncorrelated and of unit size, and the penalty diagonal.
+//! A change of basis that makes a matrix's columns uncorrelated and of unit size, and any penalty diagonal.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par, Side};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{Mat, MatRef, Par, Side};
+
+use super::products::{add_gram, gram, product};
 
 /// Among columns of unit size, a direction this much shorter than the longest is rounding, not data.
 const RANK_TOLERANCE: f64 = 1e-11;
+/// The Gram matrix's rounding is multiplied by its inverse. Up to this trace the result is white to about 1e-6.
+const LARGEST_INVERSE_TRACE: f64 = 1e8;
 
 /// For a matrix X with `rank` independent columns, Z = X `to_user` has Z'Z = n I, and X = Z `from_user`.
-/// The columns of `to_user` are orthogonal, and lie in X's row space, so weights come out with the least norm.
+/// The columns of `to_user` lie in X's row space, so weights come out with the least norm.
+/// For a penalty they are also orthogonal.
 pub struct Basis {
     pub to_user: Mat<f64>,
     pub from_user: Mat<f64>,
     /// Combinations of the unit-sized columns that vanish.
     pub dependencies: Mat<f64>,
+    /// Whether `to_user` is zero below its diagonal.
+    pub triangular: bool,
 }
 
-pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
-    let mut product = Mat::zeros(left.nrows(), right.ncols());
-    matmul(&mut product, Accum::Replace, left, right, 1.0, Par::Seq);
-    product
+fn gram_of(matrix: MatRef<f64>) -> Mat<f64> {
+    gram(matrix.nrows(), matrix.ncols(), |sum, rows| add_gram(sum, matrix.get(rows, ..)))
 }
 
 /// Each direction's length under `matrix`, longest first, and the directions.
 fn principal_axes(matrix: MatRef<f64>) -> (Vec<f64>, Mat<f64>) {
     // The Gram matrix is fast, but squares the condition number.
     if matrix.nrows() >= matrix.ncols() {
-        let eigen = product(matrix.transpose(), matrix).self_adjoint_eigen(Side::Lower).expect("the matrix is finite");
+        let eigen = gram_of(matrix).self_adjoint_eigen(Side::Lower).expect("the matrix is finite");
         let squares: Vec<_> = eigen.S().column_vector().iter().rev().copied().collect();
         if squares[squares.len() - 1] > 1e-6 * squares[0] {
             return (squares.into_iter().map(f64::sqrt).collect(), eigen.U().reverse_cols().to_owned());
         }
     }
+    singular_axes(matrix)
+}
+
+fn singular_axes(matrix: MatRef<f64>) -> (Vec<f64>, Mat<f64>) {
     let svd = if matrix.nrows() > matrix.ncols() { matrix.qr().thin_R().svd() } else { matrix.svd() }
         .expect("the matrix is finite");
     (svd.S().column_vector().iter().copied().collect(), svd.V().to_owned())
@@ -47,35 +56,50 @@ pub fn null_space(matrix: MatRef<f64>, tolerance: f64) -> Mat<f64> {
 }
 
 impl Basis {
-    /// Scales the columns of `matrix` to unit size on the way, and returns those sizes too.
-    pub fn new(matrix: &mut Mat<f64>) -> (Self, Vec<f64>) {
-        let (root_n, d) = ((matrix.nrows() as f64).sqrt(), matrix.ncols());
-        let sizes: Vec<_> = matrix
-            .col_iter()
-            .map(|column| Some(column.norm_l2()).filter(|&size| size > 1e-140).unwrap_or(1.0))
-            .collect();
-        (0..d).for_each(|column| matrix.col_as_slice_mut(column).iter_mut().for_each(|x| *x /= sizes[column]));
-        let (lengths, axes) = principal_axes(matrix.as_ref());
-        let rank = lengths.partition_point(|&length| length > RANK_TOLERANCE * lengths[0].max(1.0));
+    /// `matrix` is X with each column divided by its entry in `sizes`, which gives it a norm of one or zero.
+    pub fn new(matrix: MatRef<f64>, sizes: &[f64], penalised: bool) -> Self {
+        let scales: Vec<_> = sizes.iter().map(|size| size / (matrix.nrows() as f64).sqrt()).collect();
+        let basis = Self::by_cholesky(matrix, &scales).unwrap_or_else(|| Self::by_singular_values(matrix, &scales));
+        if !penalised || basis.to_user.ncols() == 0 {
+            return basis;
+        }
+        let rotation = principal_axes(basis.to_user.as_ref()).1;
+        Self {
+            to_user: product(basis.to_user.as_ref(), rotation.as_ref()),
+            from_user: product(rotation.transpose(), basis.from_user.as_ref()),
+            triangular: false,
+            ..basis
+        }
+    }
 
-        let mut to_user =
-            Mat::from_fn(d, rank, |column, axis| axes[(column, axis)] * root_n / (lengths[axis] * sizes[column]));
-        let mut from_user =
-            Mat::from_fn(rank, d, |axis, column| axes[(column, axis)] * lengths[axis] * sizes[column] / root_n);
+    /// `None` unless the columns are far from dependent.
+    fn by_cholesky(matrix: MatRef<f64>, scales: &[f64]) -> Option<Self> {
+        let d = matrix.ncols();
+        let factor = (matrix.nrows() >= d).then(|| gram_of(matrix))?.llt(Side::Lower).ok()?;
+        let (lower, mut inverse) = (factor.L(), Mat::zeros(d, d));
+        invert_lower_triangular(inverse.as_mut(), lower, Par::Seq);
+        (inverse.squared_norm_l2() < LARGEST_INVERSE_TRACE).then(|| Self {
+            to_user: Mat::from_fn(d, d, |column, axis| inverse[(axis, column)] / scales[column]),
+            from_user: Mat::from_fn(d, d, |axis, column| lower[(column, axis)] * scales[column]),
+            dependencies: Mat::zeros(d, 0),
+            triangular: true,
+        })
+    }
+
+    fn by_singular_values(matrix: MatRef<f64>, scales: &[f64]) -> Self {
+        let ((lengths, axes), d) = (singular_axes(matrix), matrix.ncols());
+        let rank = lengths.partition_point(|&length| length > RANK_TOLERANCE * lengths[0].max(1.0));
+        let mut to_user = Mat::from_fn(d, rank, |column, axis| axes[(column, axis)] / (lengths[axis] * scales[column]));
+        let from_user = Mat::from_fn(rank, d, |axis, column| axes[(column, axis)] * lengths[axis] * scales[column]);
         // Rounding in a dependency would be blown up by the ratio of the columns' sizes.
         let exact = |entry: f64| if entry.abs() < 1e-13 { 0.0 } else { entry };
         let dependencies = Mat::from_fn(d, d - rank, |column, axis| exact(axes[(column, rank + axis)]));
         if 0 < rank && rank < d {
             let null =
-                orthonormal(Mat::from_fn(d, d - rank, |column, axis| dependencies[(column, axis)] / sizes[column]));
+                orthonormal(Mat::from_fn(d, d - rank, |column, axis| dependencies[(column, axis)] / scales[column]));
             to_user -= product(null.as_ref(), product(null.transpose(), to_user.as_ref()).as_ref());
         }
-        if rank > 0 {
-            let rotation = principal_axes(to_user.as_ref()).1;
-            (to_user, from_user) =
-                (product(to_user.as_ref(), rotation.as_ref()), product(rotation.transpose(), from_user.as_ref()));
-        }
-        (Self { to_user, from_user, dependencies }, sizes)
+        Self { to_user, from_user, dependencies, triangular: false }
     }
 }
 

@@ -52,7 +52,10 @@ impl Problem {
     /// Each weight's penalty, for l2 = 1.
     pub fn penalties<'a>(&self, group: &'a Group) -> Cow<'a, [f64]> {
         match &group.data {
-            Data::Given { table, .. } => Cow::Borrowed(&table.penalties),
+            Data::Given { table, .. } => {
+                assert!(table.penalised || group.fits.iter().all(|fit| fit.l2 == 0.0), "the table takes no penalty");
+                Cow::Borrowed(&table.penalties)
+            }
             Data::Drawn(_) => {
                 (0..self.width).map(|column| f64::from(!self.intercept || column + 1 < self.width)).collect()
             }

@@ -12,18 +12,21 @@
 //! ```
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use faer::Mat;
 
 use super::fit::FitSpec;
-use super::pool::Desk;
+use super::pool::{Desk, cut_at_multiples};
 use super::stage::user_terms;
 use super::{Engine, Hardware, objective};
 use crate::Result;
 use crate::error::require;
 use crate::model::{LARGEST_VALUE, Table};
 use crate::solver::{self, Backend, Data, GROUP_LIMIT, Group, Matrices, Order, Problem, Status};
+
+/// Rows that stay in cache while they are turned into columns.
+const RUN_ROWS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Batch<'a, X> {
@@ -49,13 +52,29 @@ pub struct Fits {
     pub weights: Vec<f64>,
 }
 
+/// A fit's status, objective and weights.
+type Found = (Status, f64, Vec<f64>);
+
 /// Some fits of one trial.
 struct Task {
-    fits: Range<usize>,
-    /// `None` if the trial's matrix is not finite.
-    group: Option<Group>,
+    fits: usize,
+    /// Whether it has a group. If not, the trial's matrix is not finite.
+    solved: bool,
     /// Bits of the fits whose labels are not valid.
     invalid: u32,
+}
+
+impl Fits {
+    /// `found` has the fits of the tasks that were solved.
+    fn add(&mut self, tasks: &[Task], found: Vec<Found>, d: usize) {
+        let mut found = found.into_iter();
+        for (task, member) in tasks.iter().flat_map(|task| (0..task.fits).map(move |member| (task, member))) {
+            let fit = task.solved.then(|| found.next()).flatten().filter(|_| (task.invalid >> member) & 1 == 0);
+            self.status.push(fit.as_ref().map(|fit| fit.0));
+            self.objective.push(fit.as_ref().map_or(f64::NAN, |fit| fit.1));
+            self.weights.extend(fit.map_or_else(|| vec![f64::NAN; d + 1], |fit| fit.2));
+        }
+    }
 }
 
 impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
@@ -124,7 +143,7 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         spec: &FitSpec,
         hardware: &Hardware,
         progress: &mut dyn FnMut(f64),
-        solve: impl Fn(&mut dyn Backend, &Problem, &[Group]) -> Result<Vec<(Status, f64, Vec<f64>)>> + Sync,
+        solve: impl Fn(&mut dyn Backend, &Problem, &[Group]) -> Result<Vec<Found>> + Sync,
     ) -> Result<Fits> {
         let (trials, fits) = self.counts()?;
         require(spec.kernel == super::Kernel::Linear, "kernel", spec.kernel, "a batch is of linear fits")?;
@@ -134,43 +153,27 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             (fits.div_ceil(per_trial), if trials == 1 { Matrices::Shared } else { Matrices::PerGroup });
         let group_work = (self.n * problem.width * problem.group_size) as f64;
         let engine = Engine::open(hardware, std::slice::from_ref(&problem), group_work * (trials * per_trial) as f64)?;
-        let (plan, only_table) = (engine.plan(&problem, trials * per_trial), OnceLock::new());
+        let plan = engine.plan(&problem, trials * per_trial);
+        let only_table = (trials == 1).then(|| self.table(0, spec, &problem));
 
-        let work = |desk: &mut Desk, groups: Range<usize>| {
-            let mut last: Option<(usize, Option<Arc<Table>>)> = None;
-            let mut task = |group: usize| {
-                let (trial, first) = (group / per_trial, group % per_trial * problem.group_size);
-                let make = || {
-                    if trials == 1 {
-                        only_table.get_or_init(|| self.table(0, &problem)).clone()
-                    } else {
-                        self.table(trial, &problem)
-                    }
-                };
-                let table = last.take().filter(|(held, _)| *held == trial).map_or_else(make, |(_, table)| table);
-                last = Some((trial, table.clone()));
-                self.task(
-                    spec,
-                    &problem,
-                    table,
-                    trial * fits + first.min(fits)..trial * fits + fits.min(first + problem.group_size),
-                )
-            };
+        let work = |desk: &mut Desk, numbers: Range<usize>| {
             let (backend, mut all) = (desk.backend(0, &problem, plan.capacity)?, Fits::default());
-            for first in groups.clone().step_by(backend.capacity()) {
-                let tasks: Vec<_> = (first..groups.end.min(first + backend.capacity())).map(&mut task).collect();
-                let valid: Vec<_> = tasks.iter().filter_map(|task| task.group.clone()).collect();
-                let mut results =
-                    if valid.is_empty() { Vec::new() } else { solve(backend, &problem, &valid)? }.into_iter();
-                for (task, member) in
-                    tasks.iter().flat_map(|task| (0..task.fits.len()).map(move |member| (task, member)))
+            let mut table = only_table.clone().flatten();
+            for numbers in cut_at_multiples(numbers, 1, backend.capacity()) {
+                let (mut tasks, mut groups) = (Vec::new(), Vec::new());
+                for (trial, first) in
+                    numbers.map(|number| (number / per_trial, number % per_trial * problem.group_size))
                 {
-                    let result =
-                        task.group.as_ref().and_then(|_| results.next()).filter(|_| (task.invalid >> member) & 1 == 0);
-                    all.status.push(result.as_ref().map(|result| result.0));
-                    all.objective.push(result.as_ref().map_or(f64::NAN, |result| result.1));
-                    all.weights.extend(result.map_or_else(|| vec![f64::NAN; self.d + 1], |result| result.2));
+                    if trials > 1 && first == 0 {
+                        table = self.table(trial, spec, &problem);
+                    }
+                    let [first, end] = [first, first + problem.group_size].map(|fit| trial * fits + fit.min(fits));
+                    let (task, group) = self.task(spec, &problem, table.clone(), first..end);
+                    tasks.push(task);
+                    groups.extend(group);
                 }
+                let found = if groups.is_empty() { Vec::new() } else { solve(backend, &problem, &groups)? };
+                all.add(&tasks, found, self.d);
             }
             Ok(all)
         };
@@ -189,23 +192,28 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         Ok(all)
     }
 
-    fn table(&self, trial: usize, problem: &Problem) -> Option<Arc<Table>> {
+    fn table(&self, trial: usize, spec: &FitSpec, problem: &Problem) -> Option<Arc<Table>> {
         let x = &self.x[trial * self.n * self.d..][..self.n * self.d];
-        let (largest, finite) = x
-            .iter()
-            .map(|&x| x.into().abs())
-            .fold((0.0, true), |(largest, finite), x| (if x > largest { x } else { largest }, finite & !x.is_nan()));
-        let usable = finite && (largest == 0.0 || (1.0 / LARGEST_VALUE..=LARGEST_VALUE).contains(&largest));
-        usable.then(|| {
-            Arc::new(Table::new(
-                Mat::from_fn(self.n, self.d, |row, column| x[row * self.d + column].into()),
-                problem.intercept,
-                problem.width,
-            ))
-        })
+        let mut matrix = Mat::zeros(self.n, self.d);
+        for (first, rows) in (0..).step_by(RUN_ROWS).zip(x.chunks(RUN_ROWS * self.d)) {
+            for column in 0..self.d {
+                let entries = matrix.col_as_slice_mut(column)[first..].iter_mut().zip(rows.chunks_exact(self.d));
+                entries.for_each(|(entry, row)| *entry = row[column].into());
+            }
+        }
+        let largest = matrix.norm_max();
+        let in_range = largest == 0.0 || (1.0 / LARGEST_VALUE..=LARGEST_VALUE).contains(&largest);
+        (in_range && matrix.sum().is_finite())
+            .then(|| Arc::new(Table::new(matrix, problem.intercept, spec.l2 > 0.0, problem.width)))
     }
 
-    fn task(&self, spec: &FitSpec, problem: &Problem, table: Option<Arc<Table>>, fits: Range<usize>) -> Task {
+    fn task(
+        &self,
+        spec: &FitSpec,
+        problem: &Problem,
+        table: Option<Arc<Table>>,
+        fits: Range<usize>,
+    ) -> (Task, Option<Group>) {
         let (mut bits, mut invalid) = (vec![0; self.n], 0);
         let members =
             self.y[fits.start * self.n..fits.end * self.n].chunks(self.n).enumerate().map(|(member, labels)| {
@@ -222,6 +230,6 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             let starts = starts.map(|starts| starts.flat_map(|start| table.whitened_weights(start)).collect());
             Group { data: Data::Given { table, labels: bits }, fits: members, starts }
         });
-        Task { fits, group, invalid }
+        (Task { fits: fits.len(), solved: group.is_some(), invalid }, group)
     }
 }

@@ -13,7 +13,7 @@ use crate::model::Loss;
 use crate::solver::{Backend, Interrupt, Matrices, Problem, exact};
 use crate::{Error, Result};
 
-/// Multiplications per pass below which `auto` stays on the CPU: two cores finish before a GPU has started.
+/// Multiplications per pass, for each core, below which `auto` stays on the CPU: it finishes while a GPU would start.
 const WORK_FOR_A_GPU: f64 = 1e9;
 /// The same for matrix units, which take a second or two to compile for and to check.
 const WORK_FOR_MATRIX_UNITS: f64 = 1e12;
@@ -50,7 +50,8 @@ impl Engine {
             (BackendChoice::Gpu, _) | (BackendChoice::Auto, Some(_)) => on_gpu(gpu::choose(wanted)?),
             (backend, Some(wanted)) => Err(Error::input("device", wanted, format!("--backend {backend} uses no GPU"))),
             (BackendChoice::Auto, None) => {
-                let adapter = (work >= WORK_FOR_A_GPU).then(Self::automatic_adapter).flatten();
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                let adapter = (work >= WORK_FOR_A_GPU * cores as f64).then(Self::automatic_adapter).flatten();
                 adapter.and_then(|adapter| on_gpu(adapter).ok()).map_or_else(|| on_host(BackendChoice::Cpu), Ok)
             }
             (backend, None) => on_host(backend),

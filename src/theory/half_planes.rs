@@ -23,13 +23,10 @@ const SECTORS: usize = 32;
 /// H changes by less than the angle does, so a sector this narrow always passes.
 const NARROWEST_SECTOR: f64 = 5e-5;
 
-/// Losses that grow fast give the tails much weight.
-fn knot_tolerance(t: f64) -> f64 {
-    KNOT_TOLERANCE / (1.0 + t.powi(4) / 8.0)
-}
-
 pub struct HalfPlanes {
     pub plane: Plane,
+    /// The tolerances above are divided by this.
+    pub fineness: f64,
     edges: [OnceLock<BrokenLine>; SECTORS + 1],
     sectors: [OnceLock<Sector>; SECTORS],
 }
@@ -41,9 +38,10 @@ struct Sector {
 }
 
 impl HalfPlanes {
-    pub fn new(plane: Plane) -> Self {
+    pub fn new(plane: Plane, fineness: f64) -> Self {
         Self {
             plane,
+            fineness,
             edges: std::array::from_fn(|_| OnceLock::new()),
             sectors: std::array::from_fn(|_| OnceLock::new()),
         }
@@ -90,15 +88,17 @@ impl HalfPlanes {
         let middle = self.profile(start + width / 2.0);
         let gap = |&t: &f64| (ends[0].at(t).midpoint(ends[1].at(t)) - middle.at(t)).abs();
         let knots = ends.iter().flat_map(|end| end.knots()).chain(middle.knots());
-        let coarse = width > NARROWEST_SECTOR && knots.map(gap).any(|gap| gap > SECTOR_TOLERANCE);
+        let coarse = width * self.fineness > NARROWEST_SECTOR
+            && knots.map(gap).any(|gap| gap * self.fineness > SECTOR_TOLERANCE);
         Sector { middle, halves: coarse.then(Box::default) }
     }
 
     fn profile(&self, angle: f64) -> BrokenLine {
-        let heading = [angle.cos(), angle.sin()];
-        let density = |t| {
-            normal::density(t) * self.plane.label_mean(heading, t, QUADRATURE_TOLERANCE / normal::density(t).max(1e-3))
-        };
+        let (heading, tolerance) = ([angle.cos(), angle.sin()], QUADRATURE_TOLERANCE / self.fineness);
+        // Losses that grow fast give the tails much weight.
+        let knot_tolerance = |t: f64| KNOT_TOLERANCE / self.fineness / (1.0 + t.powi(4) / 8.0);
+        let density =
+            |t| normal::density(t) * self.plane.label_mean(heading, t, tolerance / normal::density(t).max(1e-3));
         let spacing = if self.plane.labels == Labels::Sign { 1.0 / 16.0 } else { 1.0 / 2.0 };
         // Samples of E[Y; heading.U < t], close enough that straight lines between them add next to no error.
         let mut below = vec![(-quadrature::REACH, 0.0)];
@@ -109,7 +109,7 @@ impl HalfPlanes {
             let shares = (1..=count as usize).map(|step| step as f64 / count);
             below.extend(shares.map(|share| (panel.start + share * width, before + panel.integral_to(share))));
         };
-        quadrature::integrate(density, &self.plane.breaks(heading, spacing), QUADRATURE_TOLERANCE, sample);
+        quadrature::integrate(density, &self.plane.breaks(heading, spacing), tolerance, sample);
         let total = below[below.len() - 1].1;
         let points: Vec<_> = below.iter().map(|&(t, below)| (t, total - 2.0 * below)).collect();
         BrokenLine::through(&points, knot_tolerance)

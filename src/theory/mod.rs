@@ -11,6 +11,7 @@ mod roots;
 mod sampled;
 mod smoothing;
 mod surrogate;
+mod trapezoids;
 
 pub use logistic_risk::{Minimum, regulariser};
 pub use points::Points;

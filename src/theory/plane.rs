@@ -1,12 +1,13 @@
 //! A signal that varies only in a plane, or along a line, and the label's mean along lines in it.
 
 use super::quadrature::{self, REACH};
-use super::roots;
+use super::{roots, trapezoids};
 use crate::model::{Labels, Polynomial, normal};
 
 /// A unit vector, as (column, entry) pairs.
 pub type Axis = Vec<(usize, f64)>;
 
+#[derive(Clone)]
 pub struct Plane {
     /// One or two, orthogonal.
     pub axes: Vec<Axis>,
@@ -90,9 +91,9 @@ impl Plane {
         }
         let mean_at = |v| self.labels.mean(roots::evaluate(&signal, v));
         match self.labels {
-            Labels::Logistic => {
+            Labels::Logistic => trapezoids::logistic_label_mean(&signal, tolerance).unwrap_or_else(|| {
                 quadrature::integrate(|v| normal::density(v) * mean_at(v), &breaks(&signal, 1.0), tolerance, drop)
-            }
+            }),
             Labels::Sign => {
                 let ends = [&[-REACH][..], &roots::of_polynomial(&signal), &[REACH]].concat();
                 ends.windows(2)

@@ -7,7 +7,8 @@ use super::half_planes::HalfPlanes;
 use super::logistic_risk::{self, Minimum, Moments};
 use super::plane::Plane;
 use super::sampled::Sampler;
-use super::surrogate::{self, NormalScore};
+use super::surrogate::NormalScore;
+use crate::model::products::dot;
 use crate::model::stream::Address;
 use crate::model::{Features, Labels, Loss, Source};
 
@@ -33,7 +34,8 @@ pub struct Risks {
 }
 
 enum Method {
-    Exact(Box<HalfPlanes>),
+    /// A coarse table and a fine one.
+    Exact(Box<[HalfPlanes; 2]>),
     Sampled(Box<Sampler>),
     Finite,
 }
@@ -52,7 +54,7 @@ impl Risks {
                 .chain([([1.0, 0.0], 0)])
                 .map(|(heading, power)| plane.moment(heading, power, tolerance))
                 .collect();
-            (Method::Exact(Box::new(HalfPlanes::new(plane))), moments)
+            (Method::Exact(Box::new([1.0, 16.0].map(|fineness| HalfPlanes::new(plane.clone(), fineness)))), moments)
         } else {
             let sampler = Sampler::new(source);
             let moments = if gaussian { sampler.moments() } else { Vec::new() };
@@ -78,7 +80,7 @@ impl Risks {
 
     pub fn points(&self) -> &Points {
         self.points.get_or_init(|| match (&self.method, &self.source.features) {
-            (Method::Exact(half_planes), _) => Points::of_plane(&half_planes.plane),
+            (Method::Exact(tables), _) => Points::of_plane(&tables[0].plane),
             (Method::Sampled(sampler), _) => sampler.points(),
             (Method::Finite, features) => Points::of_atoms(features.atoms(), &self.source),
         })
@@ -92,7 +94,7 @@ impl Risks {
             let (weights, intercept) = (&weights[..d], weights.get(d).copied().unwrap_or(0.0));
             let norm = dot(weights, weights).sqrt();
             let (risk, error) = match (&self.method, &sample) {
-                (Method::Exact(half_planes), _) => self.exact(half_planes, loss, weights, norm, intercept),
+                (Method::Exact(tables), _) => self.exact(tables, loss, weights, norm, intercept),
                 (_, Some(sample)) => sample.risks(loss, weights, intercept),
                 _ => {
                     let error = self.points().mean(labels, weights, intercept, |margin| f64::from(margin <= 0.0));
@@ -103,24 +105,22 @@ impl Risks {
         })
     }
 
-    fn exact(&self, half_planes: &HalfPlanes, loss: Loss, weights: &[f64], norm: f64, intercept: f64) -> (f64, f64) {
-        let axes = &half_planes.plane.axes;
+    fn exact(&self, tables: &[HalfPlanes; 2], loss: Loss, weights: &[f64], norm: f64, intercept: f64) -> (f64, f64) {
+        let axes = &tables[0].plane.axes;
         let along = |axis: usize| {
             axes.get(axis).map_or(0.0, |axis| axis.iter().map(|&(column, entry)| entry * weights[column]).sum())
         };
         let (within, label_mean) = ([along(0), along(1)], self.moments[axes.len()]);
         let outside = (norm * norm - dot(&within, &within)).max(0.0).sqrt();
-        let mean_margin = dot(&within[..axes.len()], &self.moments) + intercept * label_mean;
-        let agreement = |level: f64| half_planes.agreement(within, outside, intercept - level);
-        let error = if norm == 0.0 && intercept == 0.0 { 1.0 } else { ((1.0 - agreement(0.0)) / 2.0).clamp(0.0, 1.0) };
+        let mean_margin = dot(&within[..axes.len()], &self.moments[..axes.len()]) + intercept * label_mean;
+        let agreement = || tables[0].agreement(within, outside, intercept);
+        let error = if norm == 0.0 && intercept == 0.0 { 1.0 } else { ((1.0 - agreement()) / 2.0).clamp(0.0, 1.0) };
         if loss == Loss::Logistic {
             return (logistic_risk::regulariser(norm, intercept) - mean_margin / 2.0, error);
         }
-        let by_table = NormalScore { mean: intercept, spread: norm, mean_margin, label_mean, agreement }.risk(loss);
-        (by_table.unwrap_or_else(|| surrogate::integrated(&half_planes.plane, loss, within, outside, intercept)), error)
+        (
+            NormalScore { within, outside, mean: intercept, spread: norm, mean_margin, label_mean }.risk(loss, tables),
+            error,
+        )
     }
-}
-
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
 }

@@ -3,24 +3,22 @@
 //! A loss is an even part plus an odd part, so the risk is E even(S) + E[Y odd(S)]. A straight line through
 //! the odd part has an exact mean, and what is left is an integral of E[Y sign(S - s)] over s.
 
+use super::half_planes::HalfPlanes;
 use super::plane::Plane;
 use super::quadrature;
 use crate::model::{Loss, normal};
 
-/// A normal score, and how it goes with the label.
-pub struct NormalScore<A> {
+/// The score `within . U + outside * Z + mean`, and how it goes with the label.
+pub struct NormalScore {
+    pub within: [f64; 2],
+    pub outside: f64,
     pub mean: f64,
     pub spread: f64,
     /// E[Y S].
     pub mean_margin: f64,
     /// E[Y].
     pub label_mean: f64,
-    /// E[Y sign(S - s)] as a function of s.
-    pub agreement: A,
 }
-
-/// The table's error is multiplied by about this much at most. Beyond it the risk is integrated directly.
-const LARGEST_AMPLIFICATION: f64 = 2.0;
 
 /// Losses turn near a score of zero, on a scale that a wide score's panels would step over.
 fn breaks(mean: f64, spread: f64) -> Vec<f64> {
@@ -28,52 +26,77 @@ fn breaks(mean: f64, spread: f64) -> Vec<f64> {
     quadrature::breaks(1.0, turns.map(|score| (score - mean) / spread).filter(|z| z.abs() < quadrature::REACH))
 }
 
-/// The risk of the score `within . U + outside * Z + intercept`. No terms cancel here, but it takes a millisecond.
-pub fn integrated(plane: &Plane, loss: Loss, within: [f64; 2], outside: f64, intercept: f64) -> f64 {
-    let length = within[0].hypot(within[1]);
-    let heading = if length > 0.0 { within.map(|entry| entry / length) } else { [1.0, 0.0] };
-    let at = |t: f64, tolerance: f64| {
-        let (chance, score) = ((1.0 + plane.label_mean(heading, t, 1e-9)) / 2.0, length * t + intercept);
-        let cost = |score: f64| chance * loss.value(score) + (1.0 - chance) * loss.value(-score);
-        let over_noise = |z: f64| normal::density(z) * cost(score + outside * z);
-        let mean = || quadrature::integrate(over_noise, &breaks(score, outside), tolerance / normal::density(t), drop);
-        normal::density(t) * if outside > 1e-9 { mean() } else { cost(score) }
-    };
-    let mut breaks = [breaks(intercept, length), plane.breaks(heading, 0.5)].concat();
-    breaks.sort_by(f64::total_cmp);
-    let risk_to = |tolerance: f64| quadrature::integrate(|t| at(t, tolerance), &breaks, tolerance, drop);
-    // A rough pass finds the risk's size, which can be anything.
-    risk_to(1e-8 * (1.0 + risk_to(f64::INFINITY).abs()))
+/// E loss(margin + spread Z), where it has a closed form.
+fn blurred(loss: Loss, margin: f64, spread: f64) -> Option<f64> {
+    let z = (margin - 1.0) / spread;
+    match loss {
+        _ if spread < 1e-9 => Some(loss.value(margin)),
+        Loss::Unhinged => Some(loss.value(margin)),
+        Loss::Square => Some(loss.value(margin) + spread * spread),
+        Loss::Hinge => Some(spread * normal::excess(z)),
+        Loss::SquaredHinge => Some(spread * spread * (normal::tail(z) - z * normal::excess(z))),
+        _ => None,
+    }
 }
 
-impl<A: Fn(f64) -> f64> NormalScore<A> {
-    /// `None` where the table of agreements is too coarse for this loss and score.
-    pub fn risk(&self, loss: Loss) -> Option<f64> {
+impl NormalScore {
+    /// By the first of `tables` that is fine enough. Only a loss that grows fast can need more than the last.
+    pub fn risk(&self, loss: Loss, tables: &[HalfPlanes; 2]) -> f64 {
         let Self { mean, spread, .. } = *self;
-        let even = |score: f64| loss.value(score).midpoint(loss.value(-score));
         let odd_slope = |score: f64| loss.at(score, 0.0)[1].midpoint(loss.at(-score, 0.0)[1]);
         // Past the hinge's corners, so that for it nothing is left of the odd part there.
-        let line = odd_slope(1.5);
-        if (odd_slope(mean.abs() + 2.0 * spread) - line).abs() * spread > LARGEST_AMPLIFICATION {
-            return None;
-        }
+        let knee = (mean.abs() + spread).max(1.5);
+        let line = odd_slope(knee);
         let rest = |score: f64| (loss.value(score) - loss.value(-score)) / 2.0 - line * score;
-        if spread < 1e-9 {
-            return Some(even(mean) + line * self.mean_margin + self.label_mean * rest(mean));
+        let without_a_table = || self.even_mean(loss) + line * self.mean_margin + self.label_mean * rest(mean);
+        if spread < 1e-9 || odd_slope(0.0) == line {
+            return without_a_table();
         }
-        let breaks = breaks(mean, spread);
-        let symmetric = quadrature::integrate(|z| normal::density(z) * even(mean + spread * z), &breaks, 1e-8, drop);
 
+        // A table's error is multiplied by about the rise and fall of what is left of the odd part.
+        let far = mean.abs() + 2.0 * spread;
+        let amplification = rest(knee.min(far)).abs() + (rest(far) - rest(knee.min(far))).abs();
+        let fine_enough = tables.iter().find(|table| amplification <= table.fineness);
+        if fine_enough.is_none() && blurred(loss, 0.0, 1.0).is_some() {
+            return self.integrated(loss, &tables[0].plane);
+        }
+        let (table, breaks) = (fine_enough.unwrap_or(&tables[1]), breaks(mean, spread));
         // Taking off the step that a score fixed at its mean would give leaves an integrand that dies out.
         let remainder = |side: f64| {
+            let agreement = |z: f64| table.agreement(self.within, self.outside, -side * spread * z);
             let integrand = |z: f64| match odd_slope(mean + side * spread * z) - line {
                 slope if slope.abs() < 1e-12 || z > 6.0 => 0.0,
-                slope => slope * spread * ((self.agreement)(mean + side * spread * z) + side * self.label_mean) / 2.0,
+                slope => slope * spread * (agreement(z) + side * self.label_mean) / 2.0,
             };
             let mut breaks: Vec<_> = breaks.iter().map(|z| side * z).filter(|&z| z >= 0.0).collect();
             breaks.sort_by(f64::total_cmp);
             quadrature::integrate(integrand, &breaks, 2e-6, drop)
         };
-        Some(symmetric + line * self.mean_margin + self.label_mean * rest(mean) + remainder(1.0) + remainder(-1.0))
+        without_a_table() + remainder(1.0) + remainder(-1.0)
+    }
+
+    fn even_mean(&self, loss: Loss) -> f64 {
+        let Self { mean, spread, .. } = *self;
+        if let [Some(own), Some(mirrored)] = [mean, -mean].map(|margin| blurred(loss, margin, spread)) {
+            return own.midpoint(mirrored);
+        }
+        let even = |score: f64| loss.value(score).midpoint(loss.value(-score));
+        quadrature::integrate(|z| normal::density(z) * even(mean + spread * z), &breaks(mean, spread), 1e-8, drop)
+    }
+
+    /// No terms cancel here, but it is slower than a table.
+    fn integrated(&self, loss: Loss, plane: &Plane) -> f64 {
+        let length = self.within[0].hypot(self.within[1]);
+        let heading = if length > 0.0 { self.within.map(|entry| entry / length) } else { [1.0, 0.0] };
+        let cost = |margin: f64| blurred(loss, margin, self.outside).expect("the loss has a closed form");
+        let at = |t: f64| {
+            let (chance, score) = ((1.0 + plane.label_mean(heading, t, 1e-9)) / 2.0, length * t + self.mean);
+            normal::density(t) * (chance * cost(score) + (1.0 - chance) * cost(-score))
+        };
+        let mut breaks = [breaks(self.mean, length), plane.breaks(heading, 0.5)].concat();
+        breaks.sort_by(f64::total_cmp);
+        let risk_to = |tolerance: f64| quadrature::integrate(at, &breaks, tolerance, drop);
+        // A rough pass finds the risk's size, which can be anything.
+        risk_to(1e-8 * (1.0 + risk_to(f64::INFINITY).abs()))
     }
 }

@@ -1,6 +1,6 @@
 //! Named columns of numbers or of text, as they were in the file.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Parsed, cells};
 use crate::study::available_memory;
@@ -63,10 +63,15 @@ impl Column {
         match self {
             Self::Text(texts) => texts,
             Self::Numbers(numbers) => {
-                let mut texts = Texts::default();
-                numbers
-                    .iter()
-                    .for_each(|number| texts.push(&if number.is_nan() { String::new() } else { number.to_string() }));
+                let (mut texts, mut codes) = (Texts::default(), BTreeMap::new());
+                for number in numbers {
+                    if let Some(&code) = codes.get(&number.to_bits()) {
+                        texts.codes.push(code);
+                    } else {
+                        texts.push(&if number.is_nan() { String::new() } else { number.to_string() });
+                        codes.insert(number.to_bits(), texts.codes[texts.codes.len() - 1]);
+                    }
+                }
                 texts
             }
         }

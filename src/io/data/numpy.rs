@@ -1,8 +1,8 @@
 //! NumPy's .npy, whose columns are x1, x2 and so on, and .npz, which holds a matrix and named vectors.
 
-use std::io::{Read, Seek};
+use std::io::{BufReader, Read, Seek};
 
-use npyz::npz::NpzArchive;
+use npyz::npz::{NpzArchive, file_name_from_array_name};
 use npyz::{DType, NpyFile, Order};
 
 use super::Parsed;
@@ -20,7 +20,10 @@ pub fn read_archive(file: impl Read + Seek) -> Parsed<Frame> {
         return Err("it is a zip file without NumPy arrays. Save a spreadsheet as CSV".into());
     }
     for name in &names {
-        let found = columns(archive.by_name(name)?.expect("it was listed"), Some(name))?;
+        let found = columns(
+            NpyFile::new(BufReader::new(archive.zip_archive().by_name(&file_name_from_array_name(name))?))?,
+            Some(name),
+        )?;
         let same_rows = frame.columns.is_empty() || found[0].1.as_ref().map(Column::rows) == Some(frame.rows());
         if !same_rows || frame.columns.iter().any(|(known, _)| *known == found[0].0) {
             return Err(
@@ -47,9 +50,14 @@ fn columns(array: NpyFile<impl Read>, name: Option<&str>) -> Parsed<Vec<(String,
     macro_rules! read_as {
         ($($code:literal => $type:ty),*) => {
             match array.dtype() {
-                $(DType::Plain(code) if code.to_string().ends_with($code) => for (index, value) in array.data::<$type>()?.enumerate() {
-                    columns[if by_rows { index % width } else { index / rows }].push(value?.number());
-                },)*
+                $(DType::Plain(code) if code.to_string().ends_with($code) => {
+                    let (mut values, (passes, run)) = (array.data::<$type>()?, if by_rows { (rows, 1) } else { (1, rows) });
+                    for _ in 0..passes {
+                        for column in &mut columns {
+                            values.by_ref().take(run).try_for_each(|value| value.map(|value| column.push(value.number())))?;
+                        }
+                    }
+                })*
                 other => return Err(format!("an array has type {}, and only numbers can be read", other.descr()).into()),
             }
         };

@@ -16,7 +16,8 @@ impl Formula for Logistic {
 
     #[inline]
     fn at(margin: f64, tilt: f64) -> [f64; 3] {
-        let e = (-margin.abs()).exp();
+        // An exp that underflows is slow.
+        let e = if margin.abs() > 700.0 { 0.0 } else { (-margin.abs()).exp() };
         let doubt = if margin < 0.0 { 1.0 } else { e } / (1.0 + e);
         [e.ln_1p() + (-margin).max(0.0) - tilt * margin, -doubt - tilt, e / (1.0 + e).powi(2)]
     }

@@ -2,7 +2,7 @@
 
 mod panel;
 
-use fearless_simd::Simd;
+use fearless_simd::{Level, Simd, dispatch};
 pub use logistic::sigmoid;
 pub use panel::{Rows, Totals, Weighting};
 
@@ -58,6 +58,18 @@ impl Loss {
     #[inline]
     pub fn value(self, margin: f64) -> f64 {
         self.at(margin, 0.0)[0]
+    }
+
+    /// The mean loss of `scores` on rows with these `labels`.
+    pub fn mean(self, scores: &[f64], labels: &[bool]) -> f64 {
+        let (mut run, mut bits) = ([0.0; Rows::<f64>::MOST], [0; Rows::<f64>::MOST]);
+        let sums = scores.chunks(run.len()).zip(labels.chunks(run.len())).map(|(scores, labels)| {
+            run[..scores.len()].copy_from_slice(scores);
+            bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits = label.into());
+            let rows = Rows { count: scores.len(), labels: &bits, member: 0, weights: None };
+            dispatch!(Level::new(), simd => self.sum(simd, &mut run, rows, None, 0.0)).loss
+        });
+        sums.sum::<f64>() / scores.len() as f64
     }
 }
 

@@ -22,7 +22,7 @@ impl Weighting {
     }
 }
 
-/// Slices hold whole vectors. A panel has at most 256 rows, so that a product of factors cannot overflow.
+/// Slices hold whole vectors.
 #[derive(Clone, Copy)]
 pub struct Rows<'a, T: Real> {
     pub count: usize,
@@ -31,6 +31,11 @@ pub struct Rows<'a, T: Real> {
     pub member: usize,
     /// Read only with a weighting.
     pub weights: Option<&'a [T]>,
+}
+
+impl<T: Real> Rows<'_, T> {
+    /// With more, a product of factors could overflow.
+    pub const MOST: usize = 256;
 }
 
 /// One fit's sums over some rows.

@@ -1,5 +1,6 @@
 //! One fit at a time, in float64 on the host: finishes what descent leaves open, and decides what it cannot.
 
+mod hessian;
 mod newton;
 mod objective;
 mod separation;
@@ -9,6 +10,7 @@ pub use objective::{Features, Objective};
 
 use super::{Backend, Group, Problem};
 use crate::Result;
+use crate::model::products::PARTIAL_GRAM_BYTES;
 
 /// A group's data as a backend holds it. A table is read in its own float64.
 pub struct Loaded {
@@ -39,6 +41,6 @@ impl Loaded {
     /// Host memory for this and for one run of Newton's method.
     pub fn bytes(problem: &Problem) -> u64 {
         let (rows, width) = (problem.rows as u64, problem.width as u64);
-        rows * (4 * width + 100) + 16 * width * (width + 512)
+        rows * (4 * width + 150) + 16 * width * (width + 512) + (8 * rows * width).min(PARTIAL_GRAM_BYTES as u64)
     }
 }

@@ -1,15 +1,15 @@
 //! Newton's method with a line search. A corner is rounded, ever more tightly.
 
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat, Side};
-
-use super::objective::{Objective, dot};
+use super::Objective;
+use super::hessian::Hessian;
 use crate::Result;
 use crate::model::Loss;
 use crate::model::loss::{Growth, Kind};
+use crate::model::products::dot;
 use crate::solver::{Fit, Status, stopping};
 
 const MAX_STEPS: usize = 300;
+const NARROWING: f64 = 5.0;
 /// A loss that is not convex can wander for long, and each step costs as much as hundreds of rounds.
 const MAX_WANDERING_WORK: usize = 1 << 30;
 
@@ -32,8 +32,7 @@ struct Step {
     shifts: Vec<f64>,
     /// The objective's derivative along it.
     slope: f64,
-    /// Whether it is Newton's own, and rounding has left it alone.
-    trusted: bool,
+    largest_shift: f64,
 }
 
 impl Objective<'_> {
@@ -41,7 +40,8 @@ impl Objective<'_> {
     /// A corner starts out `corner_width` wide.
     pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
         let (zero, traits) = (vec![0.0; weights.len()], self.fit.loss.traits());
-        let usable = self.value(weights) <= if traits.convex { self.value(&zero) } else { f64::MAX };
+        let at_zero = self.fit.loss.value(0.0) * self.rows.iter().map(|row| row.own + row.mirrored).sum::<f64>();
+        let usable = weights == zero || self.value(weights) <= if traits.convex { at_zero } else { f64::MAX };
         if !usable {
             weights.fill(0.0);
         }
@@ -60,22 +60,29 @@ impl Objective<'_> {
 
     /// At the rounded objective's minimum, the exact one is within the gap of its own.
     fn minimise_cornered(&self, weights: &mut [f64], mut width: f64, tol: f64) -> Result<Ending> {
+        let (mut previous, mut last_distance) = (weights.to_vec(), f64::INFINITY);
         loop {
             let ending = self.minimise_rounded(weights, width, 0.1 * width)?;
-            let gap_at =
-                |margin: f64| self.fit.loss.value(margin) + self.fit.loss.at(margin, width)[1] * (1.0 - margin);
-            let gaps = self
-                .rows
-                .iter()
-                .zip(self.margins(weights))
-                .map(|(row, margin)| row.own * gap_at(margin) + row.mirrored.abs() * gap_at(-margin));
-            if ending.status != Status::Converged
-                || gaps.sum::<f64>() <= 20.0 * tol * self.value(weights).abs()
-                || width < 1e-11
-            {
+            let (margins, loss) = (self.margins(weights), self.fit.loss);
+            let gap_at = |margin: f64, weight: f64| {
+                if weight == 0.0 {
+                    0.0
+                } else {
+                    weight.abs() * (loss.value(margin) + loss.at(margin, width)[1] * (1.0 - margin))
+                }
+            };
+            let gaps = self.rows.iter().zip(&margins).map(|(row, &at)| gap_at(at, row.own) + gap_at(-at, row.mirrored));
+            let value = self.value_from(&self.all_terms(0.0, |row| margins[row]), weights);
+            if ending.status != Status::Converged || gaps.sum::<f64>() <= 20.0 * tol * value.abs() || width < 1e-11 {
                 return Ok(ending);
             }
-            width /= 5.0;
+            width /= NARROWING;
+            // The minima close in on the exact one at a steady pace, which gives the next a good start.
+            let moved: Vec<_> = weights.iter().zip(&previous).map(|(now, before)| now - before).collect();
+            let distance = dot(&moved, &moved).sqrt();
+            let pace = (distance / std::mem::replace(&mut last_distance, distance)).min(1.0 / NARROWING);
+            previous.copy_from_slice(weights);
+            weights.iter_mut().zip(moved).for_each(|(weight, moved)| *weight += pace * moved);
         }
     }
 
@@ -87,13 +94,18 @@ impl Objective<'_> {
         } else {
             (MAX_WANDERING_WORK / (self.rows.len() * weights.len().pow(2)).max(1)).clamp(8, MAX_STEPS)
         };
-        let mut was_resting = false;
+        let afresh = |weights: &[f64]| {
+            let margins = self.margins(weights);
+            (self.all_terms(knob, |row| margins[row]), margins)
+        };
+        let ((mut terms, mut margins), mut kept, mut was_resting) = (afresh(weights), None, false);
         for _ in 0..steps {
             self.interrupt.check()?;
-            let margins = self.margins(weights);
-            let least_margin = margins.iter().copied().fold(f64::INFINITY, f64::min);
+            let least = |margins: &[f64]| margins.iter().copied().fold(f64::INFINITY, f64::min);
+            let (least_margin, norm) = (least(&margins), dot(weights, weights).sqrt());
             if self.fit.can_separate()
-                && stopping::separates(least_margin, dot(weights, weights).sqrt(), weights.len(), f64::EPSILON)
+                && least_margin > 0.0
+                && stopping::separates(least(&self.margins(weights)), norm, weights.len(), f64::EPSILON)
             {
                 return Ok(Status::Separable.into());
             }
@@ -107,19 +119,33 @@ impl Objective<'_> {
             if self.falls_for_ever(&margins, weights) {
                 return Ok(Status::Unbounded.into());
             }
-            let terms: Vec<_> =
-                self.rows.iter().zip(&margins).map(|(row, &margin)| self.terms(row, margin, knob)).collect();
-            let Some(step) = self.step(&terms, weights)? else { break };
+            let hessian = kept.and_then(|kept: Hessian| kept.kept_for(&terms));
+            let Some(hessian) = hessian.map_or_else(|| Hessian::new(self, &terms), |kept| Ok(Some(kept)))? else {
+                break;
+            };
+            let step = self.step(&hessian, &terms, weights);
             let size = terms.iter().map(|terms| terms[0].abs()).sum::<f64>() + self.penalty(weights, weights);
-            let (still, spent) = (step.shifts.iter().all(|shift| shift.abs() <= settled), -step.slope <= 1e-13 * size);
-            let length = self.line_search(weights, &margins, &step, knob, size);
+            let still = step.largest_shift * hessian.drift.max(settled) <= settled * settled;
+            let spent = -step.slope <= 1e-13 * size;
+            // Rounding in the gradient, over the least curvature, must be far from moving a margin by a half.
+            let slopes = terms.iter().map(|terms| terms[1].abs()).sum::<f64>();
+            let trusted = hessian.least_curvature > 1e4 * f64::EPSILON * slopes * (weights.len() as f64).sqrt();
+            kept = Some(hessian);
+
+            let length;
+            (length, terms) = self.line_search(weights, &margins, terms, &step, knob, size);
             weights.iter_mut().zip(&step.direction).for_each(|(weight, direction)| *weight += length * direction);
+            margins.iter_mut().zip(&step.shifts).for_each(|(margin, shift)| *margin += length * shift);
+            // A long step would leave its rounding in the margins.
+            if length * step.largest_shift > 100.0 {
+                (terms, margins) = afresh(weights);
+            }
 
             // A step may be tiny only because it carries a huge row over a corner, so a rest counts the second time.
             let rests = still || (convex && !self.fit.can_separate() && (spent || size <= 1e-18));
             let rested = std::mem::replace(&mut was_resting, rests) && rests;
             // Shifts below a half prove that the logistic loss has a minimiser: docs/threshold.md.
-            let proved = still && step.trusted && self.fit.loss.traits().kind == Kind::Vanishing;
+            let proved = still && trusted && self.fit.loss.traits().kind == Kind::Vanishing;
             if proved || (rested && !self.fit.can_separate()) {
                 return Ok(Status::Converged.into());
             }
@@ -146,72 +172,41 @@ impl Objective<'_> {
             && growth.clone().sum::<f64>() + penalty < -1e-12 * growth.map(f64::abs).sum::<f64>()
     }
 
-    fn step(&self, terms: &[[f64; 3]], weights: &[f64]) -> Result<Option<Step>> {
+    fn step(&self, hessian: &Hessian, terms: &[[f64; 3]], weights: &[f64]) -> Step {
         let gradient = self.gradient_from(terms, weights);
-        let mut upward = self.gram(terms.iter().map(|terms| terms[2]))?;
-        let width = weights.len();
-        // Dividing out the penalties keeps a huge one from hiding the other weights' curvature.
-        let typical = upward
-            .diagonal()
-            .column_vector()
-            .max()
-            .unwrap_or(0.0)
-            .max(1e-3 * terms.iter().map(|terms| terms[1].abs()).sum::<f64>());
-        let scales: Vec<_> =
-            self.penalties.iter().map(|penalty| (typical + penalty).max(1e-290).sqrt().recip()).collect();
-        (0..width).for_each(|column| upward[(column, column)] += self.penalties[column]);
-        let solve = |hessian: &Mat<f64>, ridge: f64| {
-            let entry = |i: usize, j: usize| hessian[(i, j)] * scales[i] * scales[j] + if i == j { ridge } else { 0.0 };
-            let factor = Mat::from_fn(width, width, entry).llt(Side::Lower).ok()?;
-            let least_pivot = factor.L().diagonal().column_vector().min()?.powi(2);
-            let scaled = factor.solve(Col::from_fn(width, |column| -gradient[column] * scales[column]));
-            (least_pivot > 1e-14).then(|| {
-                (scaled.iter().zip(&scales).map(|(entry, scale)| entry * scale).collect::<Vec<_>>(), least_pivot)
-            })
-        };
-
-        let mut exact = None;
-        if terms.iter().any(|terms| terms[2] < 0.0) {
-            // Where the Hessian is not positive, more and more of its negative part is left out.
-            let downward = self.gram(terms.iter().map(|terms| -terms[2]))?;
-            exact = [1.0, 0.9, 0.6].into_iter().find_map(|share| solve(&(&upward - share * &downward), 0.0));
-        }
-        let exact = exact.or_else(|| solve(&upward, 0.0));
-        // Rounding in the gradient, over the least curvature, must be far from moving a margin by a half.
-        let noise = 1e4 * f64::EPSILON * terms.iter().map(|terms| terms[1].abs()).sum::<f64>() * (width as f64).sqrt();
-        let trusted = exact.as_ref().is_some_and(|(_, least_pivot)| least_pivot * typical > noise);
-        let found = exact.or_else(|| [1e-13, 1e-10, 1e-6].into_iter().find_map(|ridge| solve(&upward, ridge)));
-        Ok(found.map(|(direction, _)| Step {
-            shifts: self.margins(&direction),
-            slope: dot(&gradient, &direction),
-            direction,
-            trusted,
-        }))
+        let direction = hessian.direction(&gradient);
+        let shifts = self.margins(&direction);
+        let largest_shift = shifts.iter().map(|shift| shift.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
+        Step { slope: dot(&gradient, &direction), direction, shifts, largest_shift }
     }
 
-    /// A length at which the objective is lower and its slope has mostly gone. It is one wherever that will do.
-    fn line_search(&self, weights: &[f64], margins: &[f64], step: &Step, knob: f64, size: f64) -> f64 {
+    /// A length at which the objective is lower and its slope has mostly gone, and the terms there.
+    /// It is one wherever that will do.
+    fn line_search(
+        &self,
+        weights: &[f64],
+        margins: &[f64],
+        terms: Vec<[f64; 3]>,
+        step: &Step,
+        knob: f64,
+        size: f64,
+    ) -> (f64, Vec<[f64; 3]>) {
         let (pull, stiffness) =
             (self.penalty(weights, &step.direction), self.penalty(&step.direction, &step.direction));
-        let at = |length: f64| {
-            let rows = self.rows.iter().zip(margins).zip(&step.shifts);
-            rows.fold(
-                (length * (pull + length * stiffness / 2.0), pull + length * stiffness),
-                |(value, slope), ((row, margin), shift)| {
-                    let terms = self.terms(row, margin + length * shift, knob);
-                    (value + terms[0], slope + terms[1] * shift)
-                },
-            )
-        };
-        let start = at(0.0).0;
+        let terms_at = |length: f64| self.all_terms(knob, |row| margins[row] + length * step.shifts[row]);
+        let start: f64 = terms.into_iter().map(|terms| terms[0]).sum();
         let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
         for _ in 0..100 {
-            let (value, slope) = at(length);
+            let terms = terms_at(length);
+            let (value, slope) = terms.iter().zip(&step.shifts).fold(
+                (length * (pull + length * stiffness / 2.0), pull + length * stiffness),
+                |(value, slope), (terms, shift)| (value + terms[0], slope + terms[1] * shift),
+            );
             let lower = value <= start + 1e-13 * size + 1e-4 * length * step.slope;
             if lower
                 && (slope.abs() <= -0.4 * step.slope || -step.slope <= 1e-13 * size || (length >= 1e3 && slope < 0.0))
             {
-                return length;
+                return (length, terms);
             }
             *(if lower && slope < 0.0 { &mut short } else { &mut long }) = length;
             length = match (short, long) {
@@ -220,6 +215,6 @@ impl Objective<'_> {
                 _ => short.midpoint(long),
             };
         }
-        short
+        (short, terms_at(short))
     }
 }

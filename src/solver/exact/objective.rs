@@ -1,13 +1,17 @@
 //! One fit's objective, with its gradient and Hessian.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Mat, Par};
+use faer::Mat;
+use fearless_simd::{Level, dispatch};
 
 use crate::model::loss::Weighting;
+use crate::model::parallel;
+use crate::model::products::{self, dot};
 use crate::solver::{Fit, Interrupt};
 
 /// Rows put into one matrix product.
 const PANEL_ROWS: usize = 256;
+/// What a row's loss takes, beside one step for each column.
+const LOSS_STEPS: usize = 30;
 
 /// `[row][column]`.
 #[derive(Clone, Copy)]
@@ -65,7 +69,7 @@ impl<'a> Objective<'a> {
     }
 
     /// Adds `multiple` times the row, signed by its label, to `target`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_row(&self, row: &Row, multiple: f64, target: &mut [f64]) {
         let multiple = multiple * row.sign;
         match self.features {
@@ -78,17 +82,33 @@ impl<'a> Objective<'a> {
         }
     }
 
+    #[inline(always)]
+    fn margin(&self, row: &Row, weights: &[f64]) -> f64 {
+        row.sign
+            * match self.features {
+                Features::Single(values) => dot(&values[row.start..][..weights.len()], weights),
+                Features::Double(values) => dot(&values[row.start..][..weights.len()], weights),
+            }
+    }
+
     pub fn margins(&self, weights: &[f64]) -> Vec<f64> {
-        let score = |row: &Row| match self.features {
-            Features::Single(values) => dot(&values[row.start..][..weights.len()], weights),
-            Features::Double(values) => dot(&values[row.start..][..weights.len()], weights),
-        };
-        self.rows.iter().map(|row| row.sign * score(row)).collect()
+        parallel::filled(self.rows.len(), weights.len(), |rows, margins| {
+            dispatch!(Level::new(), _ => for (margin, row) in margins.iter_mut().zip(&self.rows[rows]) {
+                *margin = self.margin(row, weights);
+            })
+        })
+    }
+
+    /// Each row's `terms`, at the margin that `margin` gives for its number.
+    pub(super) fn all_terms(&self, knob: f64, margin: impl Fn(usize) -> f64 + Sync) -> Vec<[f64; 3]> {
+        parallel::filled(self.rows.len(), LOSS_STEPS, |rows, terms| {
+            rows.zip(terms).for_each(|(row, terms)| *terms = self.terms(&self.rows[row], margin(row), knob))
+        })
     }
 
     /// A row's cost and its first two derivatives.
     #[inline]
-    pub(super) fn terms(&self, row: &Row, margin: f64, knob: f64) -> [f64; 3] {
+    fn terms(&self, row: &Row, margin: f64, knob: f64) -> [f64; 3] {
         let own = self.fit.loss.at(margin, knob).map(|term| row.own * term);
         if row.mirrored == 0.0 {
             return own;
@@ -102,63 +122,55 @@ impl<'a> Objective<'a> {
     }
 
     pub fn value(&self, weights: &[f64]) -> f64 {
-        let costs = self.rows.iter().zip(self.margins(weights)).map(|(row, margin)| self.terms(row, margin, 0.0)[0]);
-        costs.sum::<f64>() + self.penalty(weights, weights) / 2.0
+        self.value_from(&self.exact_terms(weights), weights)
     }
 
     pub fn gradient(&self, weights: &[f64]) -> Vec<f64> {
-        let terms: Vec<_> =
-            self.rows.iter().zip(self.margins(weights)).map(|(row, margin)| self.terms(row, margin, 0.0)).collect();
-        self.gradient_from(&terms, weights)
+        self.gradient_from(&self.exact_terms(weights), weights)
+    }
+
+    fn exact_terms(&self, weights: &[f64]) -> Vec<[f64; 3]> {
+        let margins = self.margins(weights);
+        self.all_terms(0.0, |row| margins[row])
+    }
+
+    pub(super) fn value_from(&self, terms: &[[f64; 3]], weights: &[f64]) -> f64 {
+        terms.iter().map(|terms| terms[0]).sum::<f64>() + self.penalty(weights, weights) / 2.0
     }
 
     pub(super) fn gradient_from(&self, terms: &[[f64; 3]], weights: &[f64]) -> Vec<f64> {
-        let mut gradient: Vec<_> =
-            weights.iter().zip(&self.penalties).map(|(weight, penalty)| weight * penalty).collect();
-        self.rows
+        let size = parallel::piece_size(terms.len(), weights.len());
+        let sums = parallel::map(self.rows.chunks(size).zip(terms.chunks(size)), |(rows, terms)| {
+            let mut sum = vec![0.0; weights.len()];
+            dispatch!(Level::new(), _ => for (row, terms) in rows.iter().zip(terms).filter(|(_, terms)| terms[1] != 0.0) {
+                self.add_row(row, terms[1], &mut sum);
+            });
+            sum
+        });
+        let entry = |column: usize| sums.iter().map(|sum| sum[column]).sum::<f64>();
+        weights
             .iter()
-            .zip(terms)
-            .filter(|(_, terms)| terms[1] != 0.0)
-            .for_each(|(row, terms)| self.add_row(row, terms[1], &mut gradient));
-        gradient
+            .zip(&self.penalties)
+            .enumerate()
+            .map(|(column, (w, penalty))| entry(column) + w * penalty)
+            .collect()
     }
 
-    /// The lower triangle of the sum of `curvatures` times x x', over the rows where they are positive.
-    pub(super) fn gram(&self, curvatures: impl Iterator<Item = f64>) -> crate::Result<Mat<f64>> {
+    /// The lower triangle of the sum of curvature times x x', over the rows where `sign` times it is positive.
+    pub(super) fn gram(&self, terms: &[[f64; 3]], sign: f64) -> crate::Result<Mat<f64>> {
         let width = self.penalties.len();
         // Smaller ones add nothing, and their products would turn subnormal, which is slow.
-        let curved: Vec<_> = self.rows.iter().zip(curvatures).filter(|(_, curvature)| *curvature > 1e-100).collect();
-        let (mut gram, mut panel) = (Mat::zeros(width, width), Mat::zeros(width, PANEL_ROWS.min(curved.len())));
-        for rows in curved.chunks(PANEL_ROWS) {
-            self.interrupt.check()?;
-            panel.fill(0.0);
-            rows.iter().enumerate().for_each(|(index, (row, curvature))| {
-                self.add_row(row, curvature.sqrt(), panel.col_as_slice_mut(index))
-            });
-            let (panel, full) = (panel.subcols(0, rows.len()), BlockStructure::Rectangular);
-            triangular::matmul(
-                &mut gram,
-                BlockStructure::TriangularLower,
-                Accum::Add,
-                panel,
-                full,
-                panel.transpose(),
-                full,
-                1.0,
-                Par::Seq,
-            );
-        }
-        Ok(gram)
+        let curved: Vec<_> = (0..terms.len()).filter(|&row| sign * terms[row][2] > 1e-100).collect();
+        let gram = products::gram(curved.len(), width, |sum, piece| {
+            let mut panel = Mat::zeros(width, PANEL_ROWS.min(piece.len()));
+            for rows in curved[piece].chunks(PANEL_ROWS).take_while(|_| self.interrupt.check().is_ok()) {
+                panel.fill(0.0);
+                dispatch!(Level::new(), _ => for (index, &row) in rows.iter().enumerate() {
+                    self.add_row(&self.rows[row], (sign * terms[row][2]).sqrt(), panel.col_as_slice_mut(index));
+                });
+                products::add_gram(sum, panel.subcols(0, rows.len()).transpose());
+            }
+        });
+        self.interrupt.check().map(|()| gram)
     }
-}
-
-/// In eight lanes, so that it vectorises.
-#[inline]
-pub(super) fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
-    let ((lefts, left_rest), (rights, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
-    let add = |sums: [f64; 8], (left, right): (&[T; 8], &[f64; 8])| {
-        std::array::from_fn(|lane| sums[lane] + left[lane].into() * right[lane])
-    };
-    let rest = left_rest.iter().zip(right_rest).map(|(&left, right)| left.into() * right);
-    lefts.iter().zip(rights).fold([0.0; 8], add).into_iter().chain(rest).sum()
 }

@@ -37,11 +37,13 @@ impl Diagnosis {
         escape: Option<&[f64]>,
     ) -> Self {
         let (mut diagnosis, mut seen) = (Self::default(), HashMap::new());
+        let dependent = table.dependent_columns();
         for (index, column) in data.columns.iter().enumerate() {
             if column.iter().all(|&x| x == column[0]) {
                 diagnosis.constant.push(index);
-            } else if let Some(&earlier) = Some(&*seen.entry(bytemuck::cast_slice::<f64, u64>(column)).or_insert(index))
-                .filter(|&&first| first < index)
+            } else if dependent.contains(&index)
+                && let Some(&earlier) = Some(&*seen.entry(bytemuck::cast_slice::<f64, u64>(column)).or_insert(index))
+                    .filter(|&&first| first < index)
             {
                 diagnosis.duplicates.push([index, earlier]);
             }
@@ -49,7 +51,7 @@ impl Diagnosis {
         let explained = |column: &usize| {
             diagnosis.constant.contains(column) || diagnosis.duplicates.as_flattened().contains(column)
         };
-        diagnosis.dependent = table.dependent_columns().into_iter().filter(|column| !explained(column)).collect();
+        diagnosis.dependent = dependent.into_iter().filter(|column| !explained(column)).collect();
 
         if status == Status::Separable && spec.l2 == 0.0 {
             diagnosis.separating = separating_columns(data, spec.intercept);
@@ -83,6 +85,7 @@ fn separating_columns(data: &Dataset, intercept: bool) -> Vec<usize> {
         let table = Table::new(
             Mat::from_fn(data.rows(), columns.len(), |row, index| data.columns[columns[index]][row]),
             intercept,
+            false,
             0,
         );
         let objective = Objective::new(

@@ -140,16 +140,13 @@ impl FitSpec {
             std::slice::from_ref(&problem),
             (data.rows() * problem.width) as f64 * per_row as f64 / 10.0,
         )?;
-        let (fit, scaling) = (
-            self.fit(data.labels.iter().copied(), &problem),
-            Scaling::new(self.scale, &data.columns, &counted, self.intercept),
-        );
-        let scaled = scaling.apply(&data.columns, &counted);
+        let fit = self.fit(data.labels.iter().copied(), &problem);
+        let (scaling, scaled) = Scaling::new(self.scale, &data.columns, &counted, self.intercept);
 
         let mut fitted = if self.kernel == Kernel::Rbf {
             self.by_kernel(&engine, data, &problem, &fit, scaling, scaled)?
         } else {
-            let table = Arc::new(Table::new(scaled, self.intercept, 0));
+            let table = Arc::new(Table::new(scaled, self.intercept, self.l2 > 0.0, 0));
             problem.width = table.width;
             let (outcome, weights, escape) = self.minimise(&engine, data, &problem, &fit, &table)?;
             let diagnosis = Diagnosis::new(self, data, &table, &scaling, outcome.status, escape.as_deref());

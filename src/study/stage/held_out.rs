@@ -6,7 +6,7 @@ use rand::RngExt;
 use super::{Metric, Record, Split, Stage};
 use crate::model::loss::Kind;
 use crate::model::stream::Purpose;
-use crate::model::{Loss, Table, noise, product};
+use crate::model::{Loss, Table, noise, parallel, product};
 use crate::solver::{Data, Fit, Group, Outcome, Status};
 use crate::study::design::Member;
 use crate::study::ranking::{self, Ranking};
@@ -91,7 +91,7 @@ impl Stage<'_> {
             });
             record
         };
-        fits.iter().enumerate().map(record).collect()
+        parallel::each(fits.iter().enumerate(), table.rows + 30 * split.test_labels.len(), record)
     }
 }
 
@@ -117,11 +117,7 @@ impl Split {
         record.set(Metric::BalancedError, ranking.balanced_error);
         record.set(Metric::Auc, ranking.auc);
         if record.is_determined() {
-            let losses = scores
-                .iter()
-                .zip(&self.test_labels)
-                .map(|(&score, &label)| loss.value(if label { score } else { -score }));
-            record.set(Metric::Risk, losses.sum::<f64>() / scores.len() as f64);
+            record.set(Metric::Risk, loss.mean(scores, &self.test_labels));
         }
         record
     }

@@ -15,8 +15,8 @@ use split::Split;
 use super::design::Member;
 use super::{Data, Design, Engine, Kernel, Shape};
 use crate::Result;
-use crate::model::normal;
 use crate::model::stream::{Address, Purpose};
+use crate::model::{normal, parallel};
 use crate::solver::{self, Backend, Group, Outcome, Problem, Status};
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount)]
@@ -38,6 +38,8 @@ pub enum Metric {
     RegulariserRatio,
 }
 
+/// The least that scoring a fit takes.
+const SCORING_STEPS: usize = 400;
 pub const METRICS: usize = <Metric as strum::EnumCount>::COUNT;
 
 /// One fit's result.
@@ -94,6 +96,10 @@ impl<'a> Stage<'a> {
         let shape = design.shape_of(index);
         let mut problem = shape.problem(&design.spec, &engine.interrupt);
         let split = design.spec.is_held_out().then(|| Split::new(design, data, index, &mut problem));
+        if split.is_none() {
+            // Setting these up shares work among threads, so it must not happen inside shared work.
+            shape.risks();
+        }
         Self { design, shape, index, problem, split, fixed: Mutex::default() }
     }
 
@@ -213,14 +219,19 @@ impl<'a> Stage<'a> {
             let groups: Vec<_> = batch.iter().map(|members| self.lot(members.clone()).group).collect();
             let solution = solver::solve(backend, &self.problem, &groups)?;
             let flips = if self.split.is_some() { Vec::new() } else { backend.flips()? };
-            for (index, ((first_trial, members), group)) in batch.iter().zip(&groups).enumerate() {
+            let score = |(index, ((_, members), group)): (usize, (&(usize, Arc<[Member]>), &Group))| {
                 let fits: Vec<_> = (0..members.len()).map(|member| solution.fit(index, member)).collect();
-                let records = match &self.split {
+                match &self.split {
                     Some(split) => self.score_held_out(split, group, &fits, keep_weights),
                     None => {
                         self.score_drawn(group, members, &fits, &flips[index * self.problem.group_size..], keep_weights)
                     }
-                };
+                }
+            };
+            // A GPU has fewer batches in flight than the host has cores.
+            let scored =
+                parallel::each(batch.iter().zip(&groups).enumerate(), SCORING_STEPS * self.problem.group_size, score);
+            for ((first_trial, members), records) in batch.iter().zip(scored) {
                 members
                     .iter()
                     .zip(records)

@@ -49,12 +49,12 @@ impl Split {
         };
         let pick = |values: &Vec<f64>| train.iter().map(|&row| values[row]).collect::<Vec<_>>();
         let labels: Vec<_> = train.iter().map(|&row| rows.labels[row]).collect();
-        let scaling = Scaling::new(spec.scale, &rows.columns, &train, spec.intercept);
-        let scaled = || scaling.apply(&rows.columns, &train);
+        let (scaling, scaled) = Scaling::new(spec.scale, &rows.columns, &train, spec.intercept);
+        let kept = if spec.kernel == Kernel::Rbf || spec.threshold == Cut::Tuned { scaled.clone() } else { Mat::new() };
 
         let needs_boundary = spec.noise == Noise::Boundary && data.is_some();
         let table = (spec.kernel == Kernel::Linear || needs_boundary)
-            .then(|| Arc::new(Table::new(scaled(), spec.intercept, 0)));
+            .then(|| Arc::new(Table::new(scaled, spec.intercept, spec.l2 != [0.0], 0)));
         let mut exposures =
             rows.exposures.as_ref().filter(|_| matches!(spec.noise, Noise::Boundary | Noise::Column)).map(pick);
         if let Some(table) = &table {
@@ -67,7 +67,7 @@ impl Split {
                 Some(objective::normalised(weights.iter().enumerate().map(|(row, weight)| weight * known(row))));
         }
         Self {
-            train: if spec.kernel == Kernel::Rbf || spec.threshold == Cut::Tuned { scaled() } else { Mat::new() },
+            train: kept,
             test: scaling.apply(&test_rows.columns, &test),
             test_labels: test.iter().map(|&row| test_rows.labels[row]).collect(),
             rows: train,

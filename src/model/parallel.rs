@@ -1,0 +1,53 @@
+//! Work on one large matrix, shared among threads. The sizes alone fix the pieces, so threads change no result.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Steps of about a nanosecond in a piece: enough to repay waking a thread.
+const PIECE_STEPS: usize = 1 << 20;
+const MOST_PIECES: usize = 64;
+
+/// How many of `count` items go in a piece, if each takes `steps`.
+pub fn piece_size(count: usize, steps: usize) -> usize {
+    PIECE_STEPS.div_ceil(steps.max(1)).max(count.div_ceil(MOST_PIECES))
+}
+
+pub fn ranges(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(size).map(move |first| first..count.min(first + size))
+}
+
+/// The results are in the order of `pieces`. A single piece stays on this thread.
+pub fn map<Piece: Send, T: Send>(pieces: impl Iterator<Item = Piece>, work: impl Fn(Piece) -> T + Sync) -> Vec<T> {
+    let pieces: Vec<_> = pieces.collect();
+    if pieces.len() > 1 {
+        pieces.into_par_iter().with_max_len(1).map(&work).collect()
+    } else {
+        pieces.into_iter().map(work).collect()
+    }
+}
+
+/// `work` on each of `items`, which take `steps` each.
+pub fn each<Item: Send, T: Send>(
+    items: impl Iterator<Item = Item>,
+    steps: usize,
+    work: impl Fn(Item) -> T + Sync,
+) -> Vec<T> {
+    let items: Vec<_> = items.collect();
+    if items.len() * steps > PIECE_STEPS {
+        items.into_par_iter().map(&work).collect()
+    } else {
+        items.into_iter().map(work).collect()
+    }
+}
+
+/// `count` values, which take `steps` each. `fill` gets a piece's range and its place among them.
+pub fn filled<T: Clone + Default + Send>(
+    count: usize,
+    steps: usize,
+    fill: impl Fn(Range<usize>, &mut [T]) + Sync,
+) -> Vec<T> {
+    let (mut values, size) = (vec![T::default(); count], piece_size(count, steps));
+    map(ranges(count, size).zip(values.chunks_mut(size)), |(range, values)| fill(range, values));
+    values
+}
