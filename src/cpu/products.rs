@@ -15,8 +15,8 @@ pub const COLUMN_TILE: usize = 4;
 const FIT_TILE: usize = 3;
 /// With 32 fits, a panel's scores still about fit in the first-level cache.
 pub const PANEL_ROWS: usize = 256;
-/// Columns of a strip that stay in the first-level cache while all fits pass over them.
-const COLUMN_RUN: usize = 128;
+/// So much of a strip stays in the first-level cache while all fits pass over it.
+const RUN_BYTES: usize = 16 << 10;
 
 /// Whole strips of a matrix.
 #[derive(Clone, Copy)]
@@ -35,9 +35,10 @@ pub fn scores<T: Real, S: Simd>(
     scores: &mut [[T; PANEL_ROWS]],
 ) {
     let strip_rows = strip_rows::<T, S>(simd);
-    for first in (0..panel.width).step_by(COLUMN_RUN) {
-        let end = panel.width.min(first + COLUMN_RUN);
-        for (index, strip) in panel.values.chunks_exact(strip_rows * panel.pitch).enumerate() {
+    let run = RUN_BYTES / (strip_rows * size_of::<T>());
+    for first in (0..panel.width).step_by(run) {
+        let end = panel.width.min(first + run);
+        for (index, strip) in (0..PANEL_ROWS / strip_rows).zip(panel.values.chunks(strip_rows * panel.pitch)) {
             let strip = &strip[first * strip_rows..end * strip_rows];
             for (live, scores) in live.chunks(FIT_TILE).zip(scores.chunks_mut(FIT_TILE)) {
                 match live.len() {
@@ -60,7 +61,9 @@ fn score_tile<T: Real, S: Simd, const FITS: usize>(
     scores: &mut [[T; PANEL_ROWS]],
 ) {
     let strip_rows = strip_rows::<T, S>(simd);
-    let (columns, first_vector) = (strip.len() / strip_rows, strip_index * STRIP_VECTORS);
+    // Bounds that the compiler can see spare a check on each vector.
+    let (columns, first_vector) = (strip.len() / strip_rows, strip_index % (PANEL_ROWS / strip_rows) * STRIP_VECTORS);
+    let (live, scores) = (&live[..FITS], &mut scores[..FITS]);
     let mut weights: [&[T]; FITS] = [&[]; FITS];
     let mut sums = [[splat::<T, S>(simd, 0.0); STRIP_VECTORS]; FITS];
     for fit in 0..FITS {
@@ -127,8 +130,22 @@ fn gradient_tile<T: Real, S: Simd, const FITS: usize>(
     }
     for (fit, sums) in sums.iter().enumerate() {
         let totals = &mut gradients[fit * panel.pitch + first_column..][..COLUMN_TILE];
-        for (total, sum) in totals.iter_mut().zip(sums) {
-            *total += sum.reduce_sum();
+        for (total, sum) in totals.iter_mut().zip(add_lanes::<T, S>(sums)) {
+            *total += sum;
         }
     }
+}
+
+/// Each vector's sum. Wide vectors are folded together, which on AVX-512 halves the shuffles.
+#[inline(always)]
+fn add_lanes<T: Real, S: Simd>(vectors: &[Lanes<T, S>; COLUMN_TILE]) -> [T; COLUMN_TILE] {
+    let [a, b, c, d] = *vectors;
+    if size_of::<Lanes<T, S>>() < 32 {
+        return [a.reduce_sum(), b.reduce_sum(), c.reduce_sum(), d.reduce_sum()];
+    }
+    let (even, odd) = (a.interleave(c), b.interleave(d));
+    let (low, high) = (even.0 + even.1).interleave(odd.0 + odd.1);
+    let folded = low + high;
+    let (runs, _) = folded.as_slice().as_chunks::<COLUMN_TILE>();
+    runs[1..].iter().fold(runs[0], |sums, run| std::array::from_fn(|column| sums[column] + run[column]))
 }

@@ -11,10 +11,10 @@ use fearless_simd_macros::simd;
 use crate::model::normal;
 
 /// A bend further than this many standard deviations away is not felt.
-const FELT: f64 = 4.5;
-const TERMS: usize = 13;
+const FELT: f64 = 5.0;
+const TERMS: usize = 14;
 
-/// E max(Z - z, 0) for z from 0 to `FELT`, as a polynomial in 2z / FELT - 1. Its slope is good to 2e-5.
+/// E max(Z - z, 0) for z from 0 to `FELT`, as a polynomial in 2z / FELT - 1. Its slope is good to 3e-6.
 static EXCESS: LazyLock<[f64; TERMS]> = LazyLock::new(|| {
     let node = |index: usize| (PI * index as f64 / (TERMS - 1) as f64).cos();
     let powers = Mat::from_fn(TERMS, TERMS, |row, power| node(row).powi(power as i32));

@@ -203,8 +203,9 @@ fn every_loss_has_its_exact_risk() {
         };
         let grid: Vec<_> =
             nodes(3000).flat_map(|u| nodes(200).map(move |v| point(u, v))).filter(|point| point.2 > 1e-13).collect();
-        for (&loss, [a, b, c]) in
-            Loss::VARIANTS.iter().flat_map(|loss| [[1.3, -0.4, 0.6], [0.2, 0.3, -1.1]].map(|weights| (loss, weights)))
+        for (&loss, [a, b, c]) in Loss::VARIANTS
+            .iter()
+            .flat_map(|loss| [[1.3, -0.4, 0.6], [0.2, 0.3, -1.1], [3.1, 0.9, 1.2]].map(|weights| (loss, weights)))
         {
             let at = |&(x1, x2, weight, chance): &(f64, f64, f64, f64)| {
                 weight * (chance * loss.value(a * x1 + b * x2 + c) + (1.0 - chance) * loss.value(-a * x1 - b * x2 - c))
@@ -240,6 +241,10 @@ fn other_losses_have_their_population_minimisers() {
     let on_a_line = Spec { signal: "x1".into(), labels: Labels::Sign, d: vec![2], rho: vec![0.2], ..Spec::default() };
     let (_, norm) = population(Spec { loss: vec![Loss::Hinge], ..on_a_line.clone() });
     assert_abs_diff_eq!(norm, (-2.0 * 0.75f64.ln()).sqrt().recip(), epsilon = 1e-4);
+
+    // Pure noise leaves the hinge flat around zero, and zero is what is reported.
+    let (risk, norm) = population(Spec { loss: vec![Loss::Hinge], rho: vec![0.5], ..Spec::default() });
+    assert!((risk - 1.0).abs() < 1e-4 && norm < 1e-4, "{risk}, {norm}");
 
     // Equal rates for both classes are symmetric noise, by the general path.
     let (risk, _) =

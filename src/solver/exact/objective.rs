@@ -125,8 +125,9 @@ impl<'a> Objective<'a> {
         self.value_from(&self.exact_terms(weights), weights)
     }
 
-    pub fn gradient(&self, weights: &[f64]) -> Vec<f64> {
-        self.gradient_from(&self.exact_terms(weights), weights)
+    pub fn value_and_gradient(&self, weights: &[f64]) -> (f64, Vec<f64>) {
+        let terms = self.exact_terms(weights);
+        (self.value_from(&terms, weights), self.gradient_from(&terms, weights))
     }
 
     fn exact_terms(&self, weights: &[f64]) -> Vec<[f64; 3]> {

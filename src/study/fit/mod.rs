@@ -208,8 +208,8 @@ impl FitSpec {
         match (fit.loss.traits().kind, outcome.status) {
             (Kind::Linear, _) => {
                 weights.fill(0.0);
-                (outcome.objective, weights) =
-                    (objective.value(&weights), objective.gradient(&weights).iter().map(|entry| -entry).collect());
+                (outcome.objective, weights) = objective.value_and_gradient(&weights);
+                weights.iter_mut().for_each(|entry| *entry = -*entry);
             }
             (_, Status::Unbounded) => outcome.objective = f64::NEG_INFINITY,
             (_, Status::Separable) => outcome.objective = 0.0,

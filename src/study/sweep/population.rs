@@ -7,6 +7,9 @@ use crate::solver::exact::{Features, Objective};
 use crate::study::{Cell, ClassWeights, Estimator, Kernel, Noise, Spec, objective};
 use crate::theory::{Minimum, Risks};
 
+/// A fit to one point in this many gives the whole fit its start.
+const THINNING: usize = 29;
+
 /// `None` if the objective has no lower bound, or the fits are not linear in the source's own features.
 pub fn minimum(spec: &Spec, source: &Source, risks: &Risks, cell: &Cell) -> Option<Minimum> {
     if spec.kernel != Kernel::Linear
@@ -40,19 +43,30 @@ fn by_points(spec: &Spec, source: &Source, risks: &Risks, cell: &Cell) -> Option
         }
     }
     let penalties: Vec<_> = points.penalties.iter().copied().chain(spec.intercept.then_some(0.0)).collect();
-    let objective = Objective::new(
-        Features::Double(&rows),
-        (0..weights.len()).map(|row| row % 2 == 1),
-        Some(&weights),
-        &fit,
-        &penalties,
-    );
-    let mut found = vec![0.0; penalties.len()];
+    let with_weights = |weights: &[f64]| {
+        let positive = (0..weights.len()).map(|row| row % 2 == 1);
+        Objective::new(Features::Double(&rows), positive, Some(weights), &fit, &penalties)
+    };
+    let (objective, mut found, mut corner_width) = (with_weights(&weights), vec![0.0; penalties.len()], 0.0);
+    if points.masses.len() > 100 * THINNING && cell.loss.traits().kind != Kind::Linear {
+        let thinned =
+            |(row, weight): (usize, &f64)| if row / 2 % THINNING == 0 { THINNING as f64 * weight } else { 0.0 };
+        let (rough, mut start) =
+            (with_weights(&weights.iter().enumerate().map(thinned).collect::<Vec<_>>()), found.clone());
+        // Where the least risk is zero, or no better than at zero, the minimiser is not unique and the start would show.
+        let clear_gain = 1e-3..0.999 * rough.value(&start);
+        if rough.minimise(&mut start, 0.0, 1e-4).ok()?.status == Status::Converged
+            && clear_gain.contains(&rough.value(&start))
+        {
+            (found, corner_width) = (start, 0.01);
+        }
+    }
     let status = match cell.loss.traits().kind {
         Kind::Linear if cell.l2 == 0.0 => return None,
         Kind::Linear => {
             let moments = objective
-                .gradient(&found)
+                .value_and_gradient(&found)
+                .1
                 .into_iter()
                 .zip(&penalties)
                 .map(|(entry, penalty)| -entry / penalty.max(1.0));
@@ -60,7 +74,9 @@ fn by_points(spec: &Spec, source: &Source, risks: &Risks, cell: &Cell) -> Option
             Status::Converged
         }
         // Narrower than the gaps between quadrature points, a corner would only pick up their pattern.
-        Kind::Cornered if source.features.atoms().is_empty() => objective.minimise(&mut found, 0.0, 1e-6).ok()?.status,
+        Kind::Cornered if source.features.atoms().is_empty() => {
+            objective.minimise(&mut found, corner_width, 1e-6).ok()?.status
+        }
         _ => objective.minimise(&mut found, 0.0, 1e-10).ok()?.status,
     };
     let (intercept, weights) = (found.get(dimensions).copied().unwrap_or(0.0), &found[..dimensions]);

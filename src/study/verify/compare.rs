@@ -122,9 +122,11 @@ impl Subject<'_> {
         let problem = &self.comparison.stage.problem;
         let width = problem.width;
         // With slopes of at most 1, the data's part of a gradient entry is at most its column's mean size.
-        let column_size =
-            |column: usize| self.features[column..].iter().step_by(width).map(|&x| f64::from(x.abs())).sum::<f64>();
-        let data_scale = largest((0..width).map(column_size)) / problem.rows as f64;
+        let mut column_sizes = vec![0.0; width];
+        for row in self.features.chunks(width) {
+            column_sizes.iter_mut().zip(row).for_each(|(size, x)| *size += f64::from(x.abs()));
+        }
+        let data_scale = largest(column_sizes) / problem.rows as f64;
         for (member, fit) in self.lot.group.fits.iter().enumerate() {
             let slot = self.index * problem.group_size + member;
             let (report, truth) = (found.reports[slot], expected.reports[member]);
@@ -196,7 +198,7 @@ impl Subject<'_> {
         if (outcome.status, status) != (Status::Converged, Status::Converged) || !polished {
             return Ok(errors);
         }
-        let (value, least) = (objective.value(weights), objective.value(&exact));
+        let ((value, gradient), least) = (objective.value_and_gradient(weights), objective.value(&exact));
         if traits.kind == Kind::Cornered {
             errors.push((Check::Objective, (value - least).abs() / least.abs().max(1e-3), CORNER_TOLERANCE));
             return Ok(errors);
@@ -208,7 +210,7 @@ impl Subject<'_> {
             largest([value - least, outcome.objective - value]) / least.abs().max(1.0),
             EVALUATION_TOLERANCE,
         ));
-        errors.push((Check::FinalGradient, largest(objective.gradient(weights)), gradient_tolerance));
+        errors.push((Check::FinalGradient, largest(gradient), gradient_tolerance));
         // The squared hinge is flat in places, and so is any such loss at no cost at all: the minimiser is not unique.
         if (fit.loss == Loss::SquaredHinge && fit.l2 == 0.0) || (least.abs() < 1e-9 && traits.kind == Kind::Attained) {
             return Ok(errors);
