@@ -15,8 +15,8 @@ from timing import flipfit
 
 LOSSES = ["logistic", "hinge", "squared-hinge", "square", "unhinged", "t-logistic", "tangent"]
 STUDIES = ["sweep", "threshold", "verify"]
-# For commands that do not report their rounds.
-USUAL_ROUNDS = 10
+# For commands that do not report their rounds. Other losses count as ten.
+USUAL_ROUNDS = {"square": 2, "unhinged": 1}
 
 
 @dataclass
@@ -61,7 +61,8 @@ class Case:
         if self.command in ("merge", "plot"):
             return self._on_folders(folder), 0
         seconds = timed(self._in_python(folder, trials) if self.front == "python" else self._on_model(folder))
-        return seconds, {"fit": USUAL_ROUNDS, "predict": 0.5}.get(self.command, USUAL_ROUNDS * trials * self.rates)
+        rounds = USUAL_ROUNDS.get(self.loss, 10)
+        return seconds, {"fit": rounds, "predict": 0.5}.get(self.command, rounds * trials * self.rates)
 
     def _words(self) -> list[Any]:
         return [word for name, value in self.options.items() for word in (f"--{name}", value)]
@@ -126,4 +127,6 @@ def draw(chance: random.Random, most_entries: float, fronts: list[str]) -> Case:
         case.loss = chance.choice(LOSSES + ["logistic"] * 3)
         case.estimator = chance.choice(["plain"] * 4 + ["smoothed", "corrected"])
         case.on_file = command in ("fit", "predict", "fit_batch") or chance.random() < 0.3
+    # On a file the smoothed estimator flips no labels, so further trials only repeat its fits.
+    case.many_trials &= not (case.on_file and case.estimator == "smoothed" and command == "sweep")
     return case

@@ -1,9 +1,9 @@
 """Looks for slow corners: times random cases of every kind, and prints them against their roofline, worst first.
 
-Useful work is 4 d + 20 operations for each row in each round of each fit, and 3 n d^2 in float64, which count twice,
-for each whitening of a file. The roofline is the lower of the machine's best rate, measured on a shape that suits
-the kernels, and what one pass over the data per round allows at the rate measured for a single fit. A file must
-also be read once. All else, such as start-up, scoring and Newton's method, counts as loss.
+Useful work is 4 d + 20 operations for each row in each round of each fit. In float64, where they count twice, there
+are 2 n d^2 to whiten a file, and n d^2 for the Hessian of each fit of `fit` and `verify`. The roofline is the lower of
+the machine's best rate, measured on a shape that suits the kernels, and what one pass over the data per round allows
+at the rate measured for a single fit. A file must also be read once. All else, such as scoring, counts as loss.
 """
 
 import argparse
@@ -26,11 +26,11 @@ class Measure:
     seconds: float
     trials: int
     in_rounds: float
-    in_whitening: float
+    in_float64: float
     reading_seconds: float
 
     def rate(self) -> float:
-        return (self.in_rounds + self.in_whitening) / self.seconds
+        return (self.in_rounds + self.in_float64) / self.seconds
 
 
 def measure(case: Case, backend: str, budget: float) -> Measure:
@@ -42,9 +42,10 @@ def measure(case: Case, backend: str, budget: float) -> Measure:
             trials = int(trials * min(30, 1.2 * budget / seconds))
             seconds, rounds = case.run(folder, trials)
         reading = timed(lambda: np.load(folder / "rows.npz")["X"]) if case.on_file else 0
-    splits = min(trials, 5) if case.command in STUDIES else int(case.command in ("fit", "fit_batch"))
-    whitening = 6 * case.n * case.d**2 * splits * case.on_file
-    return Measure(seconds, trials, (4 * case.d + 20) * case.n * rounds, whitening, reading)
+    splits = min(trials, 10) if case.command in STUDIES else int(case.command in ("fit", "fit_batch"))
+    hessians = {"fit": 1, "verify": trials * case.rates}.get(case.command, 0) * (case.loss != "unhinged")
+    in_float64 = 2 * case.n * case.d**2 * (2 * splits * case.on_file + hessians)
+    return Measure(seconds, trials, (4 * case.d + 20) * case.n * rounds, in_float64, reading)
 
 
 def beside_jax(case: Case, backend: str) -> float:
@@ -76,7 +77,7 @@ def main() -> None:
         found = measure(case, args.backend, args.seconds)
         # On a file the trials share a matrix too.
         sharing = 1 if case.command in ("fit", "predict") else case.rates * (found.trials if case.on_file else 1)
-        least = found.in_rounds / min(peak, per_fit * sharing) + found.in_whitening / peak + found.reading_seconds
+        least = found.in_rounds / min(peak, per_fit * sharing) + found.in_float64 / peak + found.reading_seconds
         share, versus = least / found.seconds, f", {beside_jax(case, args.backend):.1f}x jax-tuned" if args.jax else ""
         line = f"{share:>8.1%}{found.rate() / 1e9:>9.1f}{found.seconds:>9.2f}  {case}{versus}"
         lines.append((found.seconds < INSTANT, share, line))

@@ -36,7 +36,12 @@ fn main() {
     let suites = [
         ("reference", BackendChoice::Reference, false, everywhere.clone()),
         ("cpu", BackendChoice::Cpu, false, [&everywhere, evaluation::CPU].concat()),
-        ("gpu", BackendChoice::Gpu, skip_gpu, [&everywhere, evaluation::GPU, faults::GPU, verify::GPU].concat()),
+        (
+            "gpu",
+            BackendChoice::Gpu,
+            skip_gpu,
+            [&everywhere, evaluation::GPU, faults::GPU, sweeps::GPU, verify::GPU].concat(),
+        ),
         ("matrix_units", BackendChoice::Gpu, skip_units, matrix::ALL.into()),
     ];
     let trials = suites.into_iter().flat_map(|(suite, backend, skip, tests)| {

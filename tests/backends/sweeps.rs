@@ -18,6 +18,8 @@ pub const ALL: &[Test] = tests![
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
 ];
 
+pub const GPU: &[Test] = tests![a_profile_times_every_pass];
+
 fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<Row> {
     Sweep::new(spec, hardware).unwrap().run(&mut drop).unwrap().rows()
 }
@@ -25,7 +27,10 @@ fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<Row> {
 fn figure_one(backend: BackendChoice, method: Method) {
     let trials = if backend == BackendChoice::Cpu { 1000 } else { 60 };
     let spec = Spec { trials, solver: Settings { method, ..Settings::default() }, ..Spec::default() };
-    let (rows, expected) = (sweep(&spec, &hardware(backend)), lee_barber());
+    let tallies = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap();
+    let (rows, [fits, rounds, _], expected) = (tallies.rows(), tallies.effort(), lee_barber());
+    // A wrong direction still converges, only later. The same method in NumPy takes 9.6 rounds, and 10.5 with plain pairs.
+    assert!(method == Method::Gd || rounds < 10 * fits, "{rounds} rounds for {fits} fits");
     assert_eq!(rows.len(), 42);
     let agrees = |found: Option<f64>, found_se: Option<f64>, mean, se| {
         let spread = found_se.unwrap() * (trials as f64 / 1000.0).sqrt() / number(se);
@@ -104,4 +109,18 @@ fn tiny_hinge_problems_all_end_at_their_optimum(backend: BackendChoice) {
             .iter()
             .all(|row| row["passed"] == true)
     );
+}
+
+fn a_profile_times_every_pass(backend: BackendChoice) {
+    // A linear loss takes one round, and one trial is one batch.
+    let options = "sweep --loss unhinged --n 500 --d 90 --trials 1 --profile --backend";
+    let run = crate::support::flipfit(&format!("{options} {backend}"));
+    let passes =
+        |kernel| run.stderr.lines().find_map(|line| line.trim().strip_prefix(kernel)?.split_whitespace().next());
+    for kernel in ["features", "labels", "step", "scores", "gradients", "report"] {
+        assert_eq!(passes(kernel), Some("1"), "{kernel} in {}", run.stderr);
+    }
+    assert!(run.stderr.contains("the device was busy for"));
+    let refused = crate::support::flipfit(&format!("{options} cpu"));
+    assert!(refused.code == 2 && refused.stderr.contains("--backend gpu"), "{}", refused.stderr);
 }

@@ -3,6 +3,7 @@
 mod cli;
 mod files;
 mod folders;
+mod large_tables;
 mod models;
 mod papers;
 mod risks;
