@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use shape::{Cell, Member, Shape};
 pub use shares::{Shard, Share};
 
-use super::{DataNote, FeatureKind, Kernel, Noise, Spec, threshold};
+use super::{DataNote, FeatureKind, Kernel, Noise, Spec, Study, threshold};
 use crate::Result;
 use crate::error::require;
 use crate::model::{Features, Source};
@@ -60,11 +60,15 @@ impl Design {
                     clean_rows,
                     boundary_width,
                 };
-                let mut shape = Shape::new(n, d, clean_rows, signal.clone().map(source), Arc::clone(&risks));
-                let rates = if spec.rho.is_empty() { threshold::grid(&spec, &shape) } else { spec.rho.clone() };
-                shape.lay_out(&spec, &rates);
-                shapes.push(shape);
+                shapes.push(Shape::new(n, d, clean_rows, signal.clone().map(source), Arc::clone(&risks)));
             }
+        }
+        if spec.study == Study::Threshold {
+            threshold::predict(&spec, &mut shapes);
+        }
+        for shape in &mut shapes {
+            let rates = if spec.rho.is_empty() { threshold::grid(&spec, shape) } else { spec.rho.clone() };
+            shape.lay_out(&spec, &rates);
         }
         Ok(Self { spec, shapes })
     }

@@ -68,6 +68,8 @@ pub struct Shape {
     pub(in crate::study) fixed_lots: Vec<Arc<[Member]>>,
     /// Multiplications in one pass of one trial's fits over their data.
     pub trial_work: f64,
+    /// In a threshold study: where the minimiser should begin to exist, if that is between 0 and 1/2.
+    pub predicted_rho: Option<f64>,
     risks: Arc<OnceLock<Risks>>,
 }
 
@@ -79,8 +81,22 @@ impl Shape {
         source: Option<Source>,
         risks: Arc<OnceLock<Risks>>,
     ) -> Self {
-        let (cells, baselines, pairs, lots, fixed_lots) = Default::default();
-        Self { n, d, clean_rows, source, cells, baselines, pairs, block: 1, lots, fixed_lots, trial_work: 0.0, risks }
+        let (cells, baselines, pairs, lots, fixed_lots, trial_work, predicted_rho) = Default::default();
+        Self {
+            n,
+            d,
+            clean_rows,
+            source,
+            cells,
+            baselines,
+            pairs,
+            block: 1,
+            lots,
+            fixed_lots,
+            trial_work,
+            predicted_rho,
+            risks,
+        }
     }
 
     pub(super) fn lay_out(&mut self, spec: &Spec, rates: &[f64]) {

@@ -4,11 +4,14 @@ mod population;
 mod rows;
 mod tally;
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use rows::{Pair, Row};
 pub use tally::{Tallies, Tally};
 
+use super::engine::Plan;
 use super::pool::Desk;
 use super::{Data, Design, Engine, Hardware, Kernel, Record, Shard, Share, Spec, Stage};
 use crate::model::named;
@@ -87,7 +90,7 @@ impl Sweep {
         progress: &mut dyn FnMut(f64),
         take: &mut dyn FnMut(Part) -> Result<()>,
     ) -> Result<()> {
-        let solve = |stage: &Stage, backend: Option<&mut dyn Backend>, trials: std::ops::Range<usize>| {
+        let solve = |stage: &Stage, backend: Option<&mut dyn Backend>, trials: Range<usize>| {
             let records = stage.solve(&self.engine, backend, trials.clone(), keep == Some(Keep::Weights))?;
             let tally = Tally::of(stage.shape, &records);
             Ok(Part {
@@ -96,8 +99,7 @@ impl Sweep {
                 records: if keep.is_some() { records } else { Vec::new() },
             })
         };
-        let (total, mut done, mut left) =
-            (self.design.work_of(shares), 0.0, std::collections::VecDeque::from(shares.to_vec()));
+        let (total, mut done, mut left) = (self.design.work_of(shares), 0.0, VecDeque::from(shares.to_vec()));
         let mut attempt = || {
             self.for_each_piece(&Vec::from(left.clone()), solve, |part| {
                 if let Some(part) = part {
@@ -117,11 +119,12 @@ impl Sweep {
     }
 
     /// Runs `work` on pieces of `shares`. A stage is set up by the first worker to reach it, and dropped by the last.
+    /// Lest all workers wait for one split, each is first given to `work` ahead of its turn, with no trials.
     pub(super) fn for_each_piece<T: Send>(
         &self,
         shares: &[Share],
-        work: impl Fn(&Stage, Option<&mut dyn Backend>, std::ops::Range<usize>) -> Result<T> + Sync,
-        collect: impl FnMut(Option<T>) -> Result<()>,
+        work: impl Fn(&Stage, Option<&mut dyn Backend>, Range<usize>) -> Result<T> + Sync,
+        mut collect: impl FnMut(Option<T>) -> Result<()>,
     ) -> Result<()> {
         let (design, by_kernel) = (&self.design, self.design.spec.kernel == Kernel::Rbf);
         let plan = |share: &Share| {
@@ -131,22 +134,31 @@ impl Sweep {
         };
         // A kernel scorer spreads each piece over all threads itself.
         let workers = if by_kernel { 1 } else { shares.iter().map(|share| plan(share).workers).min().unwrap_or(1) };
-        let tasks = shares.iter().flat_map(|share| {
-            let (shape, plan, stage) = (design.shape_of(share.stage), plan(share), Arc::new(OnceLock::new()));
-            let groups = if by_kernel { usize::MAX } else { shape.lots.len().div_ceil(design.spec.loss.len()) };
-            let pieces = plan.pieces(
-                share.trials.clone(),
-                shape.block,
-                groups,
-                shape.block * shape.cells.len(),
-                shape.block as f64 * shape.trial_work,
-            );
-            pieces.map(move |trials| (share.stage, stage.clone(), plan.capacity, trials))
+        let ahead = if design.spec.is_held_out() { workers - 1 } else { 0 };
+        let turns = shares.iter().map(|share| Some((share, plan(share), Arc::new(OnceLock::new()))));
+        let mut waiting = VecDeque::new();
+        let tasks = turns.chain(std::iter::repeat_n(None, ahead)).flat_map(move |next| {
+            let setting_up = next.clone().filter(|_| ahead > 0).map(|next| (next, 0..0));
+            waiting.push_back(next);
+            let due = if waiting.len() > ahead { waiting.pop_front().flatten() } else { None };
+            let pieces =
+                due.into_iter().flat_map(|due| self.pieces(due.0, &due.1).map(move |trials| (due.clone(), trials)));
+            setting_up.into_iter().chain(pieces)
         });
-        let work = |desk: &mut Desk, (index, stage, capacity, trials): (usize, Arc<OnceLock<_>>, usize, _)| {
-            let stage = stage.get_or_init(|| Stage::new(design, self.data.as_ref(), index, &self.engine));
-            work(stage, if by_kernel { None } else { Some(desk.backend(index, &stage.problem, capacity)?) }, trials)
-        };
-        self.engine.run(workers, tasks, work, collect)
+        let work =
+            |desk: &mut Desk, ((share, plan, stage), trials): ((&Share, Plan, Arc<OnceLock<_>>), Range<usize>)| {
+                let stage = stage.get_or_init(|| Stage::new(design, self.data.as_ref(), share.stage, &self.engine));
+                let backend =
+                    (!by_kernel).then(|| desk.backend(share.stage, &stage.problem, plan.capacity)).transpose()?;
+                Ok(Some(work(stage, backend, trials.clone())?).filter(|_| !trials.is_empty()))
+            };
+        self.engine.run(workers, tasks, work, |result| collect(result.flatten()))
+    }
+
+    fn pieces(&self, share: &Share, plan: &Plan) -> impl Iterator<Item = Range<usize>> + Send + use<> {
+        let (spec, shape) = (&self.design.spec, self.design.shape_of(share.stage));
+        let groups = if spec.kernel == Kernel::Rbf { usize::MAX } else { shape.lots.len().div_ceil(spec.loss.len()) };
+        let (fits, work) = (shape.block * shape.cells.len(), shape.block as f64 * shape.trial_work);
+        plan.pieces(share.trials.clone(), shape.block, groups, fits, work)
     }
 }

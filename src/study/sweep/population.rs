@@ -1,17 +1,39 @@
 //! Population minimisers: what each cell's fit tends to as n grows.
 
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
 use crate::model::loss::Kind;
 use crate::model::{Loss, Source};
 use crate::solver::Status;
 use crate::solver::exact::{Features, Objective};
-use crate::study::{Cell, ClassWeights, Estimator, Kernel, Noise, Spec, objective};
+use crate::study::{Cell, ClassWeights, Estimator, Kernel, Noise, Shape, Spec, objective};
 use crate::theory::{Minimum, Risks};
 
 /// A fit to one point in this many gives the whole fit its start.
 const THINNING: usize = 29;
 
+/// For each cell. Smoothing has the corrupted risk for its mean, and the correction undoes the noise, so cells share them.
+pub fn minima(spec: &Spec, shape: &Shape) -> Vec<Option<Minimum>> {
+    let Some((source, risks)) = shape.source.as_ref().zip(shape.risks()) else { return vec![None; shape.cells.len()] };
+    let (mut distinct, mut places) = (Vec::new(), HashMap::new());
+    let place = |cell: &Cell| {
+        let rho = if cell.estimator == Estimator::Corrected { 0.0 } else { cell.rho };
+        *places.entry((cell.loss, [cell.l2, rho, cell.rho_negative.unwrap_or(0.0)].map(f64::to_bits))).or_insert_with(
+            || {
+                distinct.push(Cell { estimator: Estimator::Plain, rho, ..*cell });
+                distinct.len() - 1
+            },
+        )
+    };
+    let places: Vec<_> = shape.cells.iter().map(place).collect();
+    let minima: Vec<_> = distinct.par_iter().map(|cell| minimum(spec, source, risks, cell)).collect();
+    places.into_iter().map(|place| minima[place]).collect()
+}
+
 /// `None` if the objective has no lower bound, or the fits are not linear in the source's own features.
-pub fn minimum(spec: &Spec, source: &Source, risks: &Risks, cell: &Cell) -> Option<Minimum> {
+fn minimum(spec: &Spec, source: &Source, risks: &Risks, cell: &Cell) -> Option<Minimum> {
     if spec.kernel != Kernel::Linear
         || spec.scale != crate::model::Scale::None
         || spec.class_weights == ClassWeights::Balanced
@@ -20,8 +42,6 @@ pub fn minimum(spec: &Spec, source: &Source, risks: &Risks, cell: &Cell) -> Opti
     }
     let symmetric =
         spec.noise == Noise::Symmetric && spec.clean_fraction == 0.0 && spec.class_weights == ClassWeights::EQUAL;
-    // The correction undoes the noise exactly.
-    let cell = if cell.estimator == Estimator::Corrected { &Cell { rho: 0.0, ..*cell } } else { cell };
     let closed_form =
         (symmetric && cell.loss == Loss::Logistic).then(|| risks.logistic_minimum(cell.rho, cell.l2, spec.intercept));
     closed_form.flatten().or_else(|| by_points(spec, source, risks, cell))

@@ -1,6 +1,5 @@
 //! From tallies to the rows of a sweep. docs/sweep.md describes each column.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Tallies, population};
@@ -92,24 +91,13 @@ impl Tallies {
                     && last.risks().map(std::ptr::from_ref) == shape.risks().map(std::ptr::from_ref)
             };
             if index == 0 || !repeats(&self.design.shapes[index - 1]) {
-                population = self.population(shape);
+                population = population::minima(&self.design.spec, shape);
             }
             rows.extend(
                 (0..shape.cells.len()).map(|cell| self.row(index, cell, population[cell])).filter(|row| row.trials > 0),
             );
         }
         rows
-    }
-
-    fn population(&self, shape: &Shape) -> Vec<Option<Minimum>> {
-        let synthetic = shape.source.as_ref().zip(shape.risks());
-        shape
-            .cells
-            .par_iter()
-            .map(|cell| {
-                synthetic.and_then(|(source, risks)| population::minimum(&self.design.spec, source, risks, cell))
-            })
-            .collect()
     }
 
     fn variant(&self, shape: &Shape, cell: usize) -> String {

@@ -8,6 +8,7 @@ mod rows;
 pub use rows::{Boundary, Laws, Row};
 
 use super::{Shape, Spec, axis};
+use crate::model::parallel;
 use crate::theory::phase;
 
 const GRID_POINTS: usize = 24;
@@ -26,14 +27,20 @@ pub fn phase_boundary<'a>(spec: &Spec, shape: &'a Shape) -> phase::Boundary<'a> 
     }
 }
 
+/// Finds each shape's rate on the boundary, which they all share.
+pub(super) fn predict(spec: &Spec, shapes: &mut [Shape]) {
+    let boundary = phase_boundary(spec, &shapes[0]);
+    let rates = parallel::map(shapes.iter(), |shape| boundary.rate(ratio(spec, shape)));
+    shapes.iter_mut().zip(rates).for_each(|(shape, rate)| shape.predicted_rho = rate);
+}
+
 fn ratio(spec: &Spec, shape: &Shape) -> f64 {
     (shape.d + usize::from(spec.intercept)) as f64 / shape.n as f64
 }
 
 /// Rates from below the predicted boundary up to d log n / n or 1/2.
 pub(super) fn grid(spec: &Spec, shape: &Shape) -> Vec<f64> {
-    let (n, ratio) = (shape.n as f64, ratio(spec, shape));
-    let predicted = phase_boundary(spec, shape).rate(ratio);
+    let (n, ratio, predicted) = (shape.n as f64, ratio(spec, shape), shape.predicted_rho);
     let top = theorem_rate(shape.n, shape.d).max(5.0 / n).min(0.5);
     // Below a tenth of a flip per trial nothing changes any more, however low the prediction is.
     let low = if ratio >= 0.5 { 0.05 } else { (predicted.unwrap_or(0.0) / 8.0).max(0.1 / n) }.min(top / 4.0);

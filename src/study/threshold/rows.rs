@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::crossing::crossing;
-use super::{phase_boundary, ratio, theorem_rate};
+use super::{ratio, theorem_rate};
 use crate::solver::Status;
 use crate::study::Metric;
 use crate::study::statistics::{slope, wilson};
@@ -107,7 +107,7 @@ impl Tallies {
             .map(|level| [at(level, |row| row.p_exists), at(level, |row| row.p_high), at(level, |row| row.p_low)]);
         let scaled = |rho: Option<f64>| over(rho, theorem_rate(shape.n, shape.d));
 
-        let predicted_rho = phase_boundary(spec, shape).rate(ratio(spec, shape));
+        let predicted_rho = shape.predicted_rho;
         let prediction = match predicted_rho {
             Some(_) => "between 0 and 1/2",
             None if ratio(spec, shape) >= 0.5 => "separable at every rate",
