@@ -7,6 +7,7 @@ mod iterate;
 mod matrix;
 mod products;
 pub mod similarity;
+mod subsets;
 
 use std::ops::Range;
 

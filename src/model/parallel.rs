@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use faer::MatMut;
 use rayon::prelude::*;
 
 /// Steps of about a nanosecond in a piece: enough to repay waking a thread.
@@ -15,6 +16,15 @@ pub fn piece_size(count: usize, steps: usize) -> usize {
 
 pub fn ranges(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).step_by(size).map(move |first| first..count.min(first + size))
+}
+
+/// Blocks of `size` rows, each with its range.
+pub fn row_blocks(matrix: MatMut<f64>, size: usize) -> impl Iterator<Item = (Range<usize>, MatMut<f64>)> {
+    ranges(matrix.nrows(), size).scan(Some(matrix), |rest, rows| {
+        let (block, others) = rest.take()?.split_at_row_mut(rows.len());
+        *rest = Some(others);
+        Some((rows, block))
+    })
 }
 
 /// The results are in the order of `pieces`. A single piece stays on this thread.

@@ -16,13 +16,9 @@ pub const PARTIAL_GRAM_BYTES: usize = 1 << 28;
 pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
     let mut product = Mat::zeros(left.nrows(), right.ncols());
     let size = parallel::piece_size(left.nrows(), right.nrows() * right.ncols() / PER_STEP).max(192);
-    let (mut pieces, mut rest) = (Vec::new(), product.as_mut());
-    for rows in parallel::ranges(left.nrows(), size) {
-        let (piece, others) = rest.split_at_row_mut(rows.len());
-        pieces.push((piece, left.get(rows, ..)));
-        rest = others;
-    }
-    parallel::map(pieces.into_iter(), |(piece, left)| matmul(piece, Accum::Replace, left, right, 1.0, Par::Seq));
+    parallel::map(parallel::row_blocks(product.as_mut(), size), |(rows, block)| {
+        matmul(block, Accum::Replace, left.get(rows, ..), right, 1.0, Par::Seq)
+    });
     product
 }
 

@@ -5,6 +5,7 @@ use faer::{Mat, MatRef};
 use super::{BackendChoice, Engine};
 use crate::Result;
 use crate::cpu::similarity;
+pub use crate::cpu::similarity::Vote;
 
 /// The root of the columns' summed variances, which puts a typical pair of rows at exp(-1).
 pub fn default_bandwidth(points: MatRef<f64>) -> f64 {
@@ -15,12 +16,13 @@ pub fn default_bandwidth(points: MatRef<f64>) -> f64 {
     Some(points.col_iter().map(variance).sum::<f64>().sqrt()).filter(|&bandwidth| bandwidth > 0.0).unwrap_or(1.0)
 }
 
-/// For each query and each column of `coefficients`, the sum of coefficient times kernel over `points`.
+/// For each query and each vote, the sum of coefficient times kernel over `points`.
 /// A query so far out that this would underflow gets a tiny sum with the right sign and the right ratios.
 pub fn sums(
     engine: &Engine,
     points: MatRef<f64>,
-    coefficients: MatRef<f64>,
+    masses: &[f64],
+    votes: &[Vote],
     queries: MatRef<f64>,
     bandwidth: f64,
 ) -> Result<Mat<f64>> {
@@ -33,18 +35,17 @@ pub fn sums(
     let (points, queries) = (scaled(points), scaled(queries));
     let (points, queries) = (points.as_ref(), queries.as_ref());
     if engine.backend() == BackendChoice::Reference {
-        return similarity::sums(points, coefficients, queries, &engine.interrupt);
+        return similarity::sums::<f64>(points, masses, votes, queries, &engine.interrupt);
     }
-    let single =
-        Mat::from_fn(points.nrows(), coefficients.ncols(), |point, column| coefficients[(point, column)] as f32);
     // The GPU takes distances in float32, which cannot resolve the exponents of rows this far from the centre.
     let in_range = |rows: MatRef<f64>| rows.row_iter().all(|row| row.squared_norm_l2() < 1e4);
     let Some(gpu) = engine.gpu().filter(|_| in_range(points) && in_range(queries)) else {
-        return similarity::sums(points, single.as_ref(), queries, &engine.interrupt);
+        return similarity::sums::<f32>(points, masses, votes, queries, &engine.interrupt);
     };
     let shifts = similarity::shifts(points, queries, &engine.interrupt)?;
-    let shifted = gpu.similarity_sums(points, single.as_ref(), queries, &shifts, &engine.interrupt)?;
-    let mut sums = Mat::zeros(shifted.nrows(), shifted.ncols());
-    similarity::restore(shifted.as_ref(), &shifts, sums.as_mut());
-    Ok(sums)
+    let coefficient = |point: usize, vote: usize| (masses[point] * votes[vote].coefficient(point)) as f32;
+    let coefficients = Mat::from_fn(points.nrows(), votes.len(), coefficient);
+    let shifted = gpu.similarity_sums(points, coefficients.as_ref(), queries, &shifts, &engine.interrupt)?;
+    let factors: Vec<_> = shifts.into_iter().map(similarity::restoring_factor).collect();
+    Ok(Mat::from_fn(queries.nrows(), votes.len(), |query, vote| factors[query] * f64::from(shifted[(query, vote)])))
 }

@@ -2,7 +2,8 @@
 
 use faer::Mat;
 use flipfit::BackendChoice;
-use flipfit::study::{Engine, kernel};
+use flipfit::study::Engine;
+use flipfit::study::kernel::{self, Vote};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -17,11 +18,19 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
         [(1, 1, 1, 1, 1.0), (531, 70, 5, 67, 0.7), (40, 600, 33, 3, 2.0), (1100, 20, 6, 2, 0.06), (30, 20, 1, 2, 0.005)]
     {
         let mut random = |rows, columns| Mat::from_fn(rows, columns, |_, _| stream.random_range(-1.0..1.0));
-        let (x, z, c): (Mat<f64>, _, _) = (random(points, d), random(queries, d), random(points, vectors));
-        let found = kernel::sums(&engine, x.as_ref(), c.as_ref(), z.as_ref(), bandwidth).unwrap();
+        let (x, z, draws): (Mat<f64>, _, _) = (random(points, d), random(queries, d), random(points + 1, vectors + 1));
+        let masses: Vec<_> = (0..points).map(|point| draws[(point, vectors)].abs()).collect();
+        // Either class may outweigh the other by far.
+        let vote = |vector: usize| Vote {
+            labels: (0..points).map(|point| draws[(point, vector)] > 0.3).collect(),
+            by_class: [-1.0, 1e6f64.powf(draws[(points, vector)])],
+        };
+        let votes: Vec<_> = (0..vectors).map(vote).collect();
+        let found = kernel::sums(&engine, x.as_ref(), &masses, &votes, z.as_ref(), bandwidth).unwrap();
         for (query, vector) in (0..queries).flat_map(|query| (0..vectors).map(move |vector| (query, vector))) {
             let terms = (0..points).map(|point| {
-                c[(point, vector)]
+                masses[point]
+                    * votes[vector].by_class[usize::from(votes[vector].labels[point])]
                     * (-(x.row(point) - z.row(query)).squared_norm_l2() / (2.0 * bandwidth * bandwidth)).exp()
             });
             let (expected, scale) = (terms.clone().sum::<f64>(), terms.map(f64::abs).sum::<f64>());

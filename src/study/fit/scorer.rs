@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::model::{Scaling, named};
-use crate::study::{Engine, kernel};
+use crate::study::Engine;
+use crate::study::kernel::{self, Vote};
 
 /// The costs that probing tries.
 const PROBES: usize = 100;
@@ -78,11 +79,9 @@ impl KernelScorer {
     /// For each row, the sum of mass times kernel over the negatives and over the positives.
     pub fn densities(&self, engine: &Engine, columns: &[Vec<f64>]) -> Result<Vec<[f64; 2]>> {
         let points = Mat::from_fn(self.points.len(), columns.len(), |row, column| self.points[row][column]);
-        let masses = Mat::from_fn(self.points.len(), 2, |row, class| {
-            if usize::from(self.labels[row]) == class { self.masses[row] } else { 0.0 }
-        });
+        let votes = [[1.0, 0.0], [0.0, 1.0]].map(|by_class| Vote { labels: self.labels.clone(), by_class });
         let queries = self.scaling.apply(columns, &Vec::from_iter(0..columns[0].len()));
-        let sums = kernel::sums(engine, points.as_ref(), masses.as_ref(), queries.as_ref(), self.bandwidth)?;
+        let sums = kernel::sums(engine, points.as_ref(), &self.masses, &votes, queries.as_ref(), self.bandwidth)?;
         Ok(sums.row_iter().map(|row| [row[0], row[1]]).collect())
     }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::{Check, Findings, Place};
 use crate::Result;
-use crate::study::{BackendChoice, Engine, Hardware, Stage, kernel};
+use crate::study::kernel::{self, Vote};
+use crate::study::{BackendChoice, Engine, Hardware, Stage};
 
 const TOLERANCE: f64 = 1e-4;
 
@@ -16,21 +17,12 @@ pub fn compare(stage: &Stage, engine: &Engine, trials: Range<usize>) -> Result<F
     )?;
     let (split, mut findings) = (stage.split.as_ref().expect("kernel scorers are held out"), Findings::default());
     for (first_trial, members) in stage.all_members(trials) {
-        let (coefficients, _) = stage.kernel_coefficients(split, first_trial, &members);
-        let sizes = faer::Mat::from_fn(coefficients.nrows(), coefficients.ncols(), |row, column| {
-            coefficients[(row, column)].abs()
-        });
-        let sums = |engine, coefficients: &faer::Mat<f64>| {
-            kernel::sums(
-                engine,
-                split.train.as_ref(),
-                coefficients.as_ref(),
-                split.test.as_ref(),
-                stage.bandwidth(split),
-            )
-        };
-        let (found, expected, scales) =
-            (sums(engine, &coefficients)?, sums(&reference, &coefficients)?, sums(&reference, &sizes)?);
+        let (masses, votes) = stage.votes(split, first_trial, &members);
+        let sizes: Vec<_> =
+            votes.iter().map(|vote| Vote { by_class: vote.by_class.map(f64::abs), ..vote.clone() }).collect();
+        let (train, test, bandwidth) = (split.train.as_ref(), split.test.as_ref(), stage.bandwidth(split));
+        let sums = |engine, votes| kernel::sums(engine, train, &masses, votes, test, bandwidth);
+        let (found, expected, scales) = (sums(engine, &votes)?, sums(&reference, &votes)?, sums(&reference, &sizes)?);
         for (index, member) in members.iter().enumerate() {
             let errors = (0..found.nrows()).map(|row| {
                 (found[(row, index)] - expected[(row, index)]) / scales[(row, index)].max(f64::MIN_POSITIVE)
