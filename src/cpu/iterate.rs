@@ -25,7 +25,7 @@ struct Pair<T> {
 }
 
 impl<T: Real> Pair<T> {
-    /// Takes out the part that repeats `previous`, as an exact line search would have (Vlcek and Luksan, 2013).
+    /// Takes out the part that repeats `previous`, as an exact line search would have.
     /// That holds only where one parabola fits both pairs. Returns the curvature that went with it.
     #[inline(always)]
     fn make_conjugate<S: Simd>(&mut self, simd: S, previous: &Self, curvature: T) -> T {
