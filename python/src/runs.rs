@@ -77,7 +77,7 @@ impl Run {
                 }
                 None => options.open(design, data).map(|(sweep, ledger)| (Some(sweep), ledger))?,
             };
-            notes.extend(ledger.notes());
+            notes.extend(ledger.notes().chain(sweep.as_ref().and_then(|sweep| sweep.engine.note.clone())));
             Ok((sweep, ledger, notes))
         })?;
         Ok(Self { sweep, ledger: Some(ledger), interrupt, notes })

@@ -65,6 +65,15 @@ def test_every_form_of_the_data_gives_one_result(data, tmp_path):
     pd.testing.assert_frame_equal(flipfit.sweep(tmp_path / "matrix.npy", label="x5", **SMALL).summary, expected)
 
 
+def test_a_damaged_archive_is_refused(data, tmp_path):
+    np.savez(tmp_path / "arrays.npz", X=data[0], y=data[1])
+    damaged = bytearray((tmp_path / "arrays.npz").read_bytes())
+    damaged[damaged.index(data[0][7].tobytes())] ^= 1
+    (tmp_path / "arrays.npz").write_bytes(damaged)
+    with pytest.raises(ValueError, match="checksum"):
+        flipfit.sweep(tmp_path / "arrays.npz", **SMALL)
+
+
 def test_held_out_metrics_are_scikit_learns(backend, data):
     (x, y), test = (part[:200] for part in data), tuple(part[200:] for part in data)
     row = flipfit.sweep((x, y), test=test, rho=0, l2=0.05, trials=1, backend=backend).summary.iloc[0]

@@ -105,7 +105,7 @@ impl RunOptions {
         self.hardware.limit_threads();
         let Loaded { design, data, notes } = load()?;
         let (sweep, mut ledger) = self.open(design, data)?;
-        warn(notes.into_iter().chain(ledger.notes()));
+        warn(notes.into_iter().chain(ledger.notes()).chain(sweep.engine.note.clone()));
         let (start_up, before) = (started.elapsed().as_secs_f64(), ledger.tallies.effort());
         ledger.complete(&sweep, &mut self.output.progress())?;
         let results = Results::new(&ledger.tallies);

@@ -32,7 +32,7 @@ impl Vote {
         self.by_class[usize::from(self.labels[point])]
     }
 
-    /// Its sum is found as a multiple of all points' plus one of this class's, in which no large terms cancel.
+    /// Its sum is found from all points' and this class's, so that neither part is much larger than its terms' sizes.
     fn heavier_class(&self) -> bool {
         self.by_class[1].abs() >= self.by_class[0].abs()
     }

@@ -14,7 +14,7 @@ mod units;
 mod workspace;
 
 pub use adapters::{Adapter, adapters, choose};
-pub use agreement::agree;
+pub use agreement::check_agreement;
 pub use device::Gpu;
 pub use layout::Layout;
 pub use profile::{KernelTime, Profile};

@@ -12,6 +12,8 @@ use super::whitening::Basis;
 const RUN_ROWS: usize = 480;
 /// Columns of a triangular basis that are taken together.
 const BAND: usize = 96;
+/// Keeps float32 finite. Under any l2 a weight with this penalty is too small to move a score.
+const LARGEST_PENALTY: f64 = 1e24;
 
 pub struct Table {
     pub rows: usize,
@@ -43,8 +45,8 @@ impl Table {
         let width = (basis.to_user.ncols() + usize::from(intercept)).max(least_width).max(1);
         let (values, reach) = whiten(matrix.as_ref(), &sizes, &basis, width, intercept);
 
-        // The cap keeps float32 finite. Any penalty holds such a weight at zero either way.
-        let mut penalties: Vec<_> = basis.to_user.col_iter().map(|column| column.squared_norm_l2().min(1e24)).collect();
+        let mut penalties: Vec<_> =
+            basis.to_user.col_iter().map(|column| column.squared_norm_l2().min(LARGEST_PENALTY)).collect();
         penalties.resize(width, 1.0);
         if intercept {
             penalties[width - 1] = 0.0;
@@ -70,6 +72,17 @@ impl Table {
         let shift: f64 = user.iter().zip(&self.means).map(|(weight, mean)| weight * mean).sum();
         user.push(if self.intercept { weights[self.width - 1] - shift } else { 0.0 });
         user
+    }
+
+    /// The same for a fit under a penalty, where a weight whose penalty was capped came out too large by as much.
+    pub fn penalised_user_weights(&self, weights: &[f64]) -> Vec<f64> {
+        let mut weights = weights.to_vec();
+        for (axis, weight) in
+            weights.iter_mut().enumerate().filter(|(axis, _)| self.penalties[*axis] == LARGEST_PENALTY)
+        {
+            *weight *= LARGEST_PENALTY / self.basis.to_user.col(axis).squared_norm_l2();
+        }
+        self.user_weights(&weights)
     }
 
     /// The inverse of `user_weights`: whitened weights that give the same scores.

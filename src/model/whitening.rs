@@ -59,17 +59,49 @@ impl Basis {
     /// `matrix` is X with each column divided by its entry in `sizes`, which gives it a norm of one or zero.
     pub fn new(matrix: MatRef<f64>, sizes: &[f64], penalised: bool) -> Self {
         let scales: Vec<_> = sizes.iter().map(|size| size / (matrix.nrows() as f64).sqrt()).collect();
-        let basis = Self::by_cholesky(matrix, &scales).unwrap_or_else(|| Self::by_singular_values(matrix, &scales));
-        if !penalised || basis.to_user.ncols() == 0 {
-            return basis;
+        let mut basis = Self::by_cholesky(matrix, &scales).unwrap_or_else(|| Self::by_singular_values(matrix, &scales));
+        if penalised {
+            basis.make_orthogonal();
         }
-        let rotation = principal_axes(basis.to_user.as_ref()).1;
-        Self {
-            to_user: product(basis.to_user.as_ref(), rotation.as_ref()),
-            from_user: product(rotation.transpose(), basis.from_user.as_ref()),
-            triangular: false,
-            ..basis
+        basis
+    }
+
+    /// A rotation is exact only beside the longest axis, and a tiny column of X makes a huge one.
+    /// So the long axes are settled first, and then the rest again among themselves.
+    fn make_orthogonal(&mut self) {
+        let (mut settled, rank) = (0, self.to_user.ncols());
+        while settled < rank {
+            let (lengths, rotation) = principal_axes(self.to_user.get(.., settled..));
+            let turned = product(self.to_user.get(.., settled..), rotation.as_ref());
+            self.to_user.get_mut(.., settled..).copy_from(turned);
+            let turned = product(rotation.transpose(), self.from_user.get(settled.., ..));
+            self.from_user.get_mut(settled.., ..).copy_from(turned);
+            settled += lengths.partition_point(|&length| length > 1e-5 * lengths[0]).max(1);
+            // Each pass gains about sixteen digits, and the limits on values keep it to under 500.
+            for _ in 0..40 {
+                if settled == rank || !self.clear_of(settled) {
+                    break;
+                }
+            }
         }
+        self.triangular = false;
+    }
+
+    /// Takes out of the later axes the rounding that lies along the first `settled`.
+    /// Says whether that was much of any row, where it then leaves rounding of its own.
+    fn clear_of(&mut self, settled: usize) -> bool {
+        let (long, mut rest) = self.to_user.as_mut().split_at_col_mut(settled);
+        let long = long.as_ref();
+        let mut shares = product(long.transpose(), rest.as_ref());
+        for (shares, axis) in shares.row_iter_mut().zip(long.col_iter()) {
+            let squared_length = axis.squared_norm_l2();
+            shares.iter_mut().for_each(|share| *share /= squared_length);
+        }
+        let rounding = product(long, shares.as_ref());
+        rest -= &rounding;
+        let (mut long_rows, other_rows) = self.from_user.as_mut().split_at_row_mut(settled);
+        long_rows += product(shares.as_ref(), other_rows.as_ref());
+        rounding.row_iter().zip(rest.row_iter()).any(|(rounding, rest)| rounding.norm_max() > 100.0 * rest.norm_max())
     }
 
     /// `None` unless the columns are far from dependent.

@@ -30,6 +30,8 @@ pub struct Engine {
     host_memory: u64,
     threads: usize,
     pub interrupt: Interrupt,
+    /// What the user should know of the choice.
+    pub note: Option<String>,
 }
 
 /// How a job's groups are spread.
@@ -73,7 +75,15 @@ impl Engine {
         require((1..=1024).contains(&threads), "threads", threads, "it must be from 1 to 1024")?;
         let threads = if gpu.is_some() { threads.max(BATCHES_IN_FLIGHT.0) } else { threads };
         let (host_memory, interrupt) = (memory::available_on_host(), hardware.interrupt.clone());
-        Ok(Self { backend, gpu: RwLock::new(gpu), memory: hardware.memory, host_memory, threads, interrupt })
+        Ok(Self {
+            backend,
+            gpu: RwLock::new(gpu),
+            memory: hardware.memory,
+            host_memory,
+            threads,
+            interrupt,
+            note: None,
+        })
     }
 
     /// An engine on this GPU's matrix units, unchecked, if they take any of `problems`.
@@ -87,21 +97,33 @@ impl Engine {
 
     /// Moves to matrix units if they are wanted, and if their kernels compile and agree with the portable ones.
     pub fn fastest(self, wanted: MatrixUnits, problems: &[Problem], losses: &[Loss], work: f64) -> Self {
-        let wanted = wanted == MatrixUnits::Always || (wanted == MatrixUnits::Auto && work >= WORK_FOR_MATRIX_UNITS);
-        let faster = wanted.then(|| self.on_matrix_units(problems).ok().flatten()).flatten();
-        let passes = |faster: &Self| {
-            let (Some(matrix), Some(portable)) = (faster.gpu(), self.gpu()) else { return false };
-            // The number of rows is no part of a kernel.
-            let taken = problems.iter().filter(|problem| matrix.layout(problem).blocks.is_some());
-            let distinct: HashMap<_, _> = taken.map(|problem| ((problem.width, problem.group_size), problem)).collect();
-            distinct.values().all(|problem| losses.iter().all(|&loss| gpu::agree([&matrix, &portable], problem, loss)))
+        if wanted == MatrixUnits::Never || (wanted == MatrixUnits::Auto && work < WORK_FOR_MATRIX_UNITS) {
+            return self;
+        }
+        let reason = match self.on_checked_units(problems, losses) {
+            Ok(Some(faster)) => return faster,
+            Ok(None) if wanted == MatrixUnits::Auto => return self,
+            Ok(None) => "this backend has none that take this sweep".into(),
+            Err(error) => error.to_string(),
         };
-        faster.filter(passes).unwrap_or(self)
+        Self { note: Some(format!("matrix units are not used: {reason}")), ..self }
+    }
+
+    fn on_checked_units(&self, problems: &[Problem], losses: &[Loss]) -> Result<Option<Self>> {
+        let (Some(faster), Some(portable)) = (self.on_matrix_units(problems)?, self.gpu()) else { return Ok(None) };
+        let matrix = faster.gpu().expect("matrix units are a GPU's");
+        // The number of rows is no part of a kernel.
+        let taken = problems.iter().filter(|problem| matrix.layout(problem).blocks.is_some());
+        let distinct: HashMap<_, _> = taken.map(|problem| ((problem.width, problem.group_size), problem)).collect();
+        for problem in distinct.values() {
+            losses.iter().try_for_each(|&loss| gpu::check_agreement([&matrix, &portable], problem, loss))?;
+        }
+        Ok(Some(faster))
     }
 
     /// Another engine on the same device.
     pub fn share(&self) -> Self {
-        Self { gpu: RwLock::new(self.gpu()), interrupt: self.interrupt.clone(), ..*self }
+        Self { gpu: RwLock::new(self.gpu()), interrupt: self.interrupt.clone(), note: None, ..*self }
     }
 
     pub fn backend(&self) -> BackendChoice {

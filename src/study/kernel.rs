@@ -7,6 +7,9 @@ use crate::Result;
 use crate::cpu::similarity;
 pub use crate::cpu::similarity::Vote;
 
+/// Under a wider bandwidth the kernel is so near one that float32 loses its variation. The default gives about 1.
+const LEAST_FOR_FLOAT32: f64 = 0.01;
+
 /// The root of the columns' summed variances, which puts a typical pair of rows at exp(-1).
 pub fn default_bandwidth(points: MatRef<f64>) -> f64 {
     let variance = |column: faer::ColRef<f64>| {
@@ -34,7 +37,7 @@ pub fn sums(
     };
     let (points, queries) = (scaled(points), scaled(queries));
     let (points, queries) = (points.as_ref(), queries.as_ref());
-    if engine.backend() == BackendChoice::Reference {
+    if engine.backend() == BackendChoice::Reference || usual_exponent(points) < LEAST_FOR_FLOAT32 {
         return similarity::sums::<f64>(points, masses, votes, queries, &engine.interrupt);
     }
     // The GPU takes distances in float32, which cannot resolve the exponents of rows this far from the centre.
@@ -48,4 +51,13 @@ pub fn sums(
     let shifted = gpu.similarity_sums(points, coefficients.as_ref(), queries, &shifts, &engine.interrupt)?;
     let factors: Vec<_> = shifts.into_iter().map(similarity::restoring_factor).collect();
     Ok(Mat::from_fn(queries.nrows(), votes.len(), |query, vote| factors[query] * f64::from(shifted[(query, vote)])))
+}
+
+/// The median squared distance within some pairs of `points`.
+fn usual_exponent(points: MatRef<f64>) -> f64 {
+    let (rows, half) = (points.nrows(), points.nrows() / 2);
+    let pairs = (0..rows - half).step_by(rows.div_ceil(128));
+    let mut distances: Vec<_> = pairs.map(|row| (points.row(row) - points.row(row + half)).squared_norm_l2()).collect();
+    distances.sort_by(f64::total_cmp);
+    distances[distances.len() / 2]
 }

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::{Test, hardware, tests};
 
-pub const ALL: &[Test] = tests![kernel_sums_match_the_formula];
+pub const ALL: &[Test] = tests![kernel_sums_match_the_formula, a_wide_bandwidth_keeps_the_linear_limit];
 
 fn kernel_sums_match_the_formula(backend: BackendChoice) {
     let (engine, mut stream) = (Engine::open(&hardware(backend), &[], 0.0).unwrap(), ChaCha8Rng::seed_from_u64(0));
@@ -41,5 +41,16 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
                 found[(query, vector)]
             );
         }
+    }
+}
+
+/// With balanced classes the kernel's constant part cancels, and what is left is linear in the query.
+fn a_wide_bandwidth_keeps_the_linear_limit(backend: BackendChoice) {
+    let (engine, bandwidth) = (Engine::open(&hardware(backend), &[], 0.0).unwrap(), 3000.0);
+    let points = Mat::from_fn(1000, 1, |row, _| (row as f64 - 499.5) / 500.0);
+    let vote = Vote { labels: (0..1000).map(|row| row >= 500).collect(), by_class: [-1.0, 1.0] };
+    let found = kernel::sums(&engine, points.as_ref(), &[1e-3; 1000], &[vote], points.as_ref(), bandwidth).unwrap();
+    for row in 0..1000 {
+        approx::assert_abs_diff_eq!(found[(row, 0)] * bandwidth * bandwidth, 0.5 * points[(row, 0)], epsilon = 1e-6);
     }
 }

@@ -64,6 +64,7 @@ fn a_wrong_or_broken_kernel_is_never_used(backend: BackendChoice) {
         std::fs::write(folder.path().join("matrix/common.wgsl"), source.replace(right, wrong)).unwrap();
         let sweep = Sweep::new(&spec, &Hardware { shaders: Some(folder.path().into()), ..on_units(backend) }).unwrap();
         assert!(!sweep.engine.describe().contains("matrix units"));
+        assert!(sweep.engine.note.as_ref().unwrap().contains("matrix units are not used"));
         assert_eq!(sweep.run(&mut drop).unwrap().rows(), expected);
         let run = flipfit(&format!("verify --n 300 --d 20 --rho 0.1 --trials 1 --shaders {}", quoted(folder.path())));
         assert!(run.code == 1 && (run.stdout + &run.stderr).contains(verdict), "{}", run.stderr);

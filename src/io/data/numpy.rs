@@ -20,10 +20,10 @@ pub fn read_archive(file: impl Read + Seek) -> Parsed<Frame> {
         return Err("it is a zip file without NumPy arrays. Save a spreadsheet as CSV".into());
     }
     for name in &names {
-        let found = columns(
-            NpyFile::new(BufReader::new(archive.zip_archive().by_name(&file_name_from_array_name(name))?))?,
-            Some(name),
-        )?;
+        let mut entry = BufReader::new(archive.zip_archive().by_name(&file_name_from_array_name(name))?);
+        let found = columns(NpyFile::new(&mut entry)?, Some(name))?;
+        // The checksum is tested only at the entry's end.
+        std::io::copy(&mut entry, &mut std::io::sink())?;
         let same_rows = frame.columns.is_empty() || found[0].1.as_ref().map(Column::rows) == Some(frame.rows());
         if !same_rows || frame.columns.iter().any(|(known, _)| *known == found[0].0) {
             return Err(

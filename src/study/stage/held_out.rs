@@ -126,7 +126,10 @@ impl Split {
 /// A solver's result on the user's columns, with the intercept last.
 pub(in crate::study) fn user_terms(table: &Table, fit: &Fit, outcome: Outcome, weights: &[f64]) -> (Outcome, Vec<f64>) {
     if fit.loss.traits().kind != Kind::Linear {
-        return (outcome, table.user_weights(weights));
+        return (
+            outcome,
+            if fit.l2 > 0.0 { table.penalised_user_weights(weights) } else { table.user_weights(weights) },
+        );
     }
     let (weights, objective) = objective::unhinged(table.user_moments(weights), fit.l2, outcome.objective);
     (Outcome { objective, ..outcome }, weights)

@@ -87,8 +87,7 @@ pub struct Stage<'a> {
     pub index: usize,
     pub problem: Problem,
     pub(super) split: Option<Split>,
-    /// The records of the fits that no trial changes, by cell.
-    fixed: Mutex<Option<Vec<Option<Record>>>>,
+    fixed: Mutex<Option<Arc<[Option<Record>]>>>,
 }
 
 impl<'a> Stage<'a> {
@@ -169,41 +168,60 @@ impl<'a> Stage<'a> {
         trials: Range<usize>,
         keep_weights: bool,
     ) -> Result<Vec<Record>> {
-        let cells = self.shape.cells.len();
-        let mut solve = |members: Vec<(usize, Arc<[Member]>)>, trials: Range<usize>| -> Result<Vec<Option<Record>>> {
-            let mut records = vec![None; trials.len() * cells];
-            let mut take = |trial: usize, cell: usize, record: Record| {
-                let place: &mut Option<Record> = &mut records[(trial - trials.start) * cells + cell];
-                if place.as_ref().is_none_or(|held| record.outcome.beats(&held.outcome)) {
-                    *place = Some(record);
-                }
-            };
-            match (&self.split, &mut backend) {
-                (Some(split), _) if self.design.spec.kernel == Kernel::Rbf => {
-                    members.iter().try_for_each(|(first, members)| {
-                        self.score_by_kernel(engine, split, *first, members, &mut take)
-                    })?;
-                }
-                (_, backend) => self.solve_lots(
-                    &mut **backend.as_mut().expect("linear fits have a backend"),
-                    &members,
-                    keep_weights,
-                    &mut take,
-                )?,
-            }
-            Ok(records)
-        };
-        let varying = solve(self.members(trials.clone()).collect(), trials)?;
-        let mut fixed = self.fixed.lock().expect("solving does not panic");
-        if fixed.is_none() {
-            *fixed = Some(solve(self.fixed_members().collect(), 0..1)?);
-        }
-        let fixed = fixed.iter().flatten().cycle();
-        Ok(varying
-            .into_iter()
-            .zip(fixed)
-            .map(|(record, fixed)| record.or_else(|| fixed.clone()).expect("every cell is fitted"))
+        let members: Vec<_> = self.members(trials.clone()).collect();
+        let varying = self.records(engine, &mut backend, &members, trials, keep_weights)?;
+        let fixed = self.fixed_records(engine, backend)?;
+        let repeat = |fixed: &Record| Record { weights: fixed.weights.clone().filter(|_| keep_weights), ..*fixed };
+        let records = varying.into_iter().zip(fixed.iter().cycle());
+        Ok(records
+            .map(|(record, fixed)| record.or_else(|| fixed.as_ref().map(repeat)).expect("every cell is fitted"))
             .collect())
+    }
+
+    /// Those of the fits that no trial changes, by cell. They are solved once.
+    pub(super) fn fixed_records(
+        &self,
+        engine: &Engine,
+        mut backend: Option<&mut dyn Backend>,
+    ) -> Result<Arc<[Option<Record>]>> {
+        let mut fixed = self.fixed.lock().expect("solving does not panic");
+        let records = match fixed.take() {
+            Some(records) => records,
+            None => self.records(engine, &mut backend, &Vec::from_iter(self.fixed_members()), 0..1, true)?.into(),
+        };
+        Ok(fixed.insert(records).clone())
+    }
+
+    /// As `[trial][cell]`: the best start's record, for the cells that `members` has.
+    fn records(
+        &self,
+        engine: &Engine,
+        backend: &mut Option<&mut dyn Backend>,
+        members: &[(usize, Arc<[Member]>)],
+        trials: Range<usize>,
+        keep_weights: bool,
+    ) -> Result<Vec<Option<Record>>> {
+        let cells = self.shape.cells.len();
+        let mut records = vec![None; trials.len() * cells];
+        let mut take = |trial: usize, cell: usize, record: Record| {
+            let place: &mut Option<Record> = &mut records[(trial - trials.start) * cells + cell];
+            if place.as_ref().is_none_or(|held| record.outcome.beats(&held.outcome)) {
+                *place = Some(record);
+            }
+        };
+        if let Some(split) = self.split.as_ref().filter(|_| self.design.spec.kernel == Kernel::Rbf) {
+            members
+                .iter()
+                .try_for_each(|(first, members)| self.score_by_kernel(engine, split, *first, members, &mut take))?;
+        } else {
+            self.solve_lots(
+                &mut **backend.as_mut().expect("linear fits have a backend"),
+                members,
+                keep_weights,
+                &mut take,
+            )?;
+        }
+        Ok(records)
     }
 
     fn solve_lots(

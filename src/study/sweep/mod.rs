@@ -43,6 +43,14 @@ pub struct Part {
     pub records: Vec<Record>,
 }
 
+/// A share that is being worked on.
+#[derive(Clone)]
+struct Turn<'a> {
+    share: &'a Share,
+    plan: Plan,
+    stage: Arc<OnceLock<Stage<'a>>>,
+}
+
 impl Sweep {
     /// Checks the request and opens the backend. All bad input is refused here.
     pub fn new(spec: &Spec, hardware: &Hardware) -> Result<Self> {
@@ -119,7 +127,6 @@ impl Sweep {
     }
 
     /// Runs `work` on pieces of `shares`. A stage is set up by the first worker to reach it, and dropped by the last.
-    /// Lest all workers wait for one split, each is first given to `work` ahead of its turn, with no trials.
     pub(super) fn for_each_piece<T: Send>(
         &self,
         shares: &[Share],
@@ -134,28 +141,29 @@ impl Sweep {
         };
         // A kernel scorer spreads each piece over all threads itself.
         let workers = if by_kernel { 1 } else { shares.iter().map(|share| plan(share).workers).min().unwrap_or(1) };
+        // Lest all workers wait for one split, a task without trials sets each up ahead of its turn.
         let ahead = if design.spec.is_held_out() { workers - 1 } else { 0 };
-        let turns = shares.iter().map(|share| Some((share, plan(share), Arc::new(OnceLock::new()))));
+        let turns = shares.iter().map(|share| Some(Turn { share, plan: plan(share), stage: Arc::default() }));
         let mut waiting = VecDeque::new();
         let tasks = turns.chain(std::iter::repeat_n(None, ahead)).flat_map(move |next| {
-            let setting_up = next.clone().filter(|_| ahead > 0).map(|next| (next, 0..0));
+            let setting_up = next.clone().filter(|_| ahead > 0).map(|next| (next, None));
             waiting.push_back(next);
             let due = if waiting.len() > ahead { waiting.pop_front().flatten() } else { None };
-            let pieces =
-                due.into_iter().flat_map(|due| self.pieces(due.0, &due.1).map(move |trials| (due.clone(), trials)));
-            setting_up.into_iter().chain(pieces)
+            let pieces = due.map(|due| self.pieces(&due).map(move |trials| (due.clone(), Some(trials))));
+            setting_up.into_iter().chain(pieces.into_iter().flatten())
         });
-        let work =
-            |desk: &mut Desk, ((share, plan, stage), trials): ((&Share, Plan, Arc<OnceLock<_>>), Range<usize>)| {
-                let stage = stage.get_or_init(|| Stage::new(design, self.data.as_ref(), share.stage, &self.engine));
-                let backend =
-                    (!by_kernel).then(|| desk.backend(share.stage, &stage.problem, plan.capacity)).transpose()?;
-                Ok(Some(work(stage, backend, trials.clone())?).filter(|_| !trials.is_empty()))
-            };
+        let work = |desk: &mut Desk, (Turn { share, plan, stage }, trials)| {
+            let stage = stage.get_or_init(|| Stage::new(design, self.data.as_ref(), share.stage, &self.engine));
+            let backend = (!by_kernel).then(|| desk.backend(share.stage, &stage.problem, plan.capacity)).transpose()?;
+            match trials {
+                Some(trials) => work(stage, backend, trials).map(Some),
+                None => stage.fixed_records(&self.engine, backend).map(|_| None),
+            }
+        };
         self.engine.run(workers, tasks, work, |result| collect(result.flatten()))
     }
 
-    fn pieces(&self, share: &Share, plan: &Plan) -> impl Iterator<Item = Range<usize>> + Send + use<> {
+    fn pieces(&self, Turn { share, plan, .. }: &Turn) -> impl Iterator<Item = Range<usize>> + Send + use<> {
         let (spec, shape) = (&self.design.spec, self.design.shape_of(share.stage));
         let groups = if spec.kernel == Kernel::Rbf { usize::MAX } else { shape.lots.len().div_ceil(spec.loss.len()) };
         let (fits, work) = (shape.block * shape.cells.len(), shape.block as f64 * shape.trial_work);

@@ -53,7 +53,6 @@ impl Verification {
             let compare = |stage: &Stage, backend: Option<&mut dyn Backend>, trials: std::ops::Range<usize>| {
                 let work = stage.shape.trial_work * trials.len() as f64;
                 let findings = match backend {
-                    _ if trials.is_empty() => Ok(Findings::default()),
                     Some(backend) if stage.design.spec.kernel == Kernel::Linear => {
                         Comparison { stage, unaided: self.unaided }.run(backend, trials)
                     }
