@@ -34,7 +34,12 @@ class Case:
 
     def __str__(self) -> str:
         parts = [f"{self.front} {self.command} {self.estimator} {self.loss}", "file" if self.on_file else "synthetic"]
-        parts += [f"n {self.n}", f"d {self.d}", f"{self.rates} rates", f"{'many' if self.many_trials else 'few'} trials"]
+        parts += [
+            f"n {self.n}",
+            f"d {self.d}",
+            f"{self.rates} rates",
+            f"{'many' if self.many_trials else 'few'} trials",
+        ]
         return ", ".join(parts[: 4 if self.command in ("fit", "predict") else None])
 
     def prepare(self, folder: Path, backend: str) -> None:

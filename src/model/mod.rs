@@ -10,6 +10,7 @@ pub mod normal;
 pub mod parallel;
 mod polynomial;
 pub mod products;
+mod row_space;
 mod source;
 pub mod stream;
 mod table;

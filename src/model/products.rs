@@ -44,6 +44,11 @@ pub fn gram(rows: usize, width: usize, add: impl Fn(&mut Mat<f64>, Range<usize>)
     total.unwrap_or_else(|| Mat::zeros(width, width))
 }
 
+/// The lower triangle of `matrix`' `matrix`.
+pub fn gram_of(matrix: MatRef<f64>) -> Mat<f64> {
+    gram(matrix.nrows(), matrix.ncols(), |sum, rows| add_gram(sum, matrix.get(rows, ..)))
+}
+
 /// In eight lanes, so that it vectorises.
 #[inline(always)]
 pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {

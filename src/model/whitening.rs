@@ -3,7 +3,8 @@
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, MatRef, Par, Side};
 
-use super::products::{add_gram, gram, product};
+use super::products::{gram_of, product};
+use super::row_space::{echelon, orthonormal};
 
 /// Among columns of unit size, a direction this much shorter than the longest is rounding, not data.
 const RANK_TOLERANCE: f64 = 1e-11;
@@ -20,10 +21,6 @@ pub struct Basis {
     pub dependencies: Mat<f64>,
     /// Whether `to_user` is zero below its diagonal.
     pub triangular: bool,
-}
-
-fn gram_of(matrix: MatRef<f64>) -> Mat<f64> {
-    gram(matrix.nrows(), matrix.ncols(), |sum, rows| add_gram(sum, matrix.get(rows, ..)))
 }
 
 /// Each direction's length under `matrix`, longest first, and the directions.
@@ -59,9 +56,13 @@ impl Basis {
     /// `matrix` is X with each column divided by its entry in `sizes`, which gives it a norm of one or zero.
     pub fn new(matrix: MatRef<f64>, sizes: &[f64], penalised: bool) -> Self {
         let scales: Vec<_> = sizes.iter().map(|size| size / (matrix.nrows() as f64).sqrt()).collect();
-        let mut basis = Self::by_cholesky(matrix, &scales).unwrap_or_else(|| Self::by_singular_values(matrix, &scales));
+        let (mut basis, row_space) = Self::by_cholesky(matrix, &scales)
+            .map_or_else(|| Self::by_singular_values(matrix, &scales), |basis| (basis, None));
         if penalised {
             basis.make_orthogonal();
+        }
+        if let Some(row_space) = row_space {
+            basis.to_user = product(row_space.as_ref(), basis.to_user.as_ref());
         }
         basis
     }
@@ -77,7 +78,7 @@ impl Basis {
             let turned = product(rotation.transpose(), self.from_user.get(settled.., ..));
             self.from_user.get_mut(settled.., ..).copy_from(turned);
             settled += lengths.partition_point(|&length| length > 1e-5 * lengths[0]).max(1);
-            // Each pass gains about sixteen digits, and the limits on values keep it to under 500.
+            // Each pass gains about sixteen digits, and the limits on values leave fewer than 500 to gain.
             for _ in 0..40 {
                 if settled == rank || !self.clear_of(settled) {
                     break;
@@ -118,33 +119,19 @@ impl Basis {
         })
     }
 
-    fn by_singular_values(matrix: MatRef<f64>, scales: &[f64]) -> Self {
+    /// Also gives orthonormal axes of X's row space, and leaves `to_user` in those.
+    fn by_singular_values(matrix: MatRef<f64>, scales: &[f64]) -> (Self, Option<Mat<f64>>) {
         let ((lengths, axes), d) = (singular_axes(matrix), matrix.ncols());
         let rank = lengths.partition_point(|&length| length > RANK_TOLERANCE * lengths[0].max(1.0));
-        let mut to_user = Mat::from_fn(d, rank, |column, axis| axes[(column, axis)] / (lengths[axis] * scales[column]));
-        let from_user = Mat::from_fn(rank, d, |axis, column| axes[(column, axis)] * lengths[axis] * scales[column]);
-        // Rounding in a dependency would be blown up by the ratio of the columns' sizes.
-        let exact = |entry: f64| if entry.abs() < 1e-13 { 0.0 } else { entry };
-        let dependencies = Mat::from_fn(d, d - rank, |column, axis| exact(axes[(column, rank + axis)]));
-        if 0 < rank && rank < d {
-            let null =
-                orthonormal(Mat::from_fn(d, d - rank, |column, axis| dependencies[(column, axis)] / scales[column]));
-            to_user -= product(null.as_ref(), product(null.transpose(), to_user.as_ref()).as_ref());
-        }
-        Self { to_user, from_user, dependencies, triangular: false }
-    }
-}
+        let dependencies = axes.get(.., rank..).to_owned();
+        let unit_columns = Mat::from_fn(rank, d, |axis, column| lengths[axis] * axes[(column, axis)]);
+        let (leads, steps) = echelon(unit_columns, scales, RANK_TOLERANCE);
+        let from_user = Mat::from_fn(leads.len(), d, |axis, column| leads[axis] * steps[axis][column]);
 
-/// Gram-Schmidt, twice over. It only ever combines columns, so an entry that is zero in all of them stays zero.
-fn orthonormal(mut columns: Mat<f64>) -> Mat<f64> {
-    for index in 0..columns.ncols() {
-        let (done, mut rest) = columns.as_mut().split_at_col_mut(index);
-        let (done, mut column) = (done.as_ref(), rest.as_mut().subcols_mut(0, 1));
-        for _ in 0..2 {
-            column -= product(done, product(done.transpose(), column.as_ref()).as_ref());
-        }
-        let length = column.norm_l2();
-        column.col_mut(0).iter_mut().for_each(|entry| *entry /= length);
+        let (rank, steps) = (leads.len(), Mat::from_fn(leads.len(), d, |axis, column| steps[axis][column]));
+        let (row_space, mut inverse) = (orthonormal(steps.transpose().to_owned()), Mat::zeros(rank, rank));
+        invert_lower_triangular(inverse.as_mut(), product(steps.as_ref(), row_space.as_ref()).as_ref(), Par::Seq);
+        let to_user = Mat::from_fn(rank, rank, |row, axis| inverse[(row, axis)] / leads[axis]);
+        (Self { to_user, from_user, dependencies, triangular: false }, Some(row_space))
     }
-    columns
 }

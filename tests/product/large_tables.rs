@@ -58,6 +58,9 @@ fn a_penalty_holds_on_columns_of_any_size() {
             data.columns[column].iter_mut().for_each(|x| *x *= scale);
         }
         assert_flat(&data, 0.01, &fit(&data, 0.01, 1));
+        // A dependency, between columns that may be tiny.
+        data = Dataset::new([&data.columns[..], &data.columns[1..2]].concat(), data.labels);
+        assert_flat(&data, 0.01, &fit(&data, 0.01, 1));
     }
 }
 

@@ -73,6 +73,9 @@ impl Record {
     }
 }
 
+/// A group's members, after the stage's trial that they count from.
+type Roster = (usize, Arc<[Member]>);
+
 /// A group, and whose fits they are.
 pub struct Lot {
     /// The stage's trial that the members count from.
@@ -114,8 +117,8 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// The members of each group of `trials`, loss by loss, with the trial that they count from.
-    fn members(&self, trials: Range<usize>) -> impl Iterator<Item = (usize, Arc<[Member]>)> {
+    /// The members of each group of `trials`, loss by loss.
+    fn members(&self, trials: Range<usize>) -> impl Iterator<Item = Roster> {
         let block = self.shape.block;
         self.shape.lots.iter().flat_map(move |members| {
             let trials = trials.clone();
@@ -128,12 +131,12 @@ impl<'a> Stage<'a> {
         })
     }
 
-    fn fixed_members(&self) -> impl Iterator<Item = (usize, Arc<[Member]>)> {
+    fn fixed_members(&self) -> impl Iterator<Item = Roster> {
         self.shape.fixed_lots.iter().map(|members| (0, members.clone()))
     }
 
     /// As `members`, with those that no trial changes.
-    pub(super) fn all_members(&self, trials: Range<usize>) -> impl Iterator<Item = (usize, Arc<[Member]>)> {
+    pub(super) fn all_members(&self, trials: Range<usize>) -> impl Iterator<Item = Roster> {
         let first = trials.start;
         self.fixed_members().map(move |(_, members)| (first, members)).chain(self.members(trials))
     }
@@ -143,7 +146,7 @@ impl<'a> Stage<'a> {
         self.all_members(trials).map(|members| self.lot(members)).collect()
     }
 
-    fn lot(&self, (first_trial, members): (usize, Arc<[Member]>)) -> Lot {
+    fn lot(&self, (first_trial, members): Roster) -> Lot {
         let mut group = match &self.split {
             Some(split) => self.given_group(split, first_trial, &members),
             None => self.drawn_group(first_trial, &members),
@@ -197,7 +200,7 @@ impl<'a> Stage<'a> {
         &self,
         engine: &Engine,
         backend: &mut Option<&mut dyn Backend>,
-        members: &[(usize, Arc<[Member]>)],
+        members: &[Roster],
         trials: Range<usize>,
         keep_weights: bool,
     ) -> Result<Vec<Option<Record>>> {
@@ -227,17 +230,17 @@ impl<'a> Stage<'a> {
     fn solve_lots(
         &self,
         backend: &mut dyn Backend,
-        members: &[(usize, Arc<[Member]>)],
+        members: &[Roster],
         keep_weights: bool,
         take: &mut dyn FnMut(usize, usize, Record),
     ) -> Result<()> {
-        let loss = |(_, members): &(usize, Arc<[Member]>)| self.shape.cells[members[0].cell].loss;
+        let loss = |(_, members): &Roster| self.shape.cells[members[0].cell].loss;
         let capacity = backend.capacity();
         for batch in members.chunk_by(|a, b| loss(a) == loss(b)).flat_map(|alike| alike.chunks(capacity)) {
             let groups: Vec<_> = batch.iter().map(|members| self.lot(members.clone()).group).collect();
             let solution = solver::solve(backend, &self.problem, &groups)?;
             let flips = if self.split.is_some() { Vec::new() } else { backend.flips()? };
-            let score = |(index, ((_, members), group)): (usize, (&(usize, Arc<[Member]>), &Group))| {
+            let score = |(index, ((_, members), group)): (usize, (&Roster, &Group))| {
                 let fits: Vec<_> = (0..members.len()).map(|member| solution.fit(index, member)).collect();
                 match &self.split {
                     Some(split) => self.score_held_out(split, group, &fits, keep_weights),
