@@ -18,6 +18,9 @@ const PATIENCE: u32 = 40;
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
     base_objective: f64,
+    base_gradient: f64,
+    /// Of those that its steps have met. The objective's least is no greater.
+    pub least_curvature: f64,
     /// The objective when it last fell by more than noise.
     milestone: f64,
     least_gradient: f64,
@@ -25,8 +28,22 @@ pub struct Search {
 }
 
 impl Search {
-    pub const START: Self =
-        Self { base_objective: f64::INFINITY, milestone: f64::INFINITY, least_gradient: f64::INFINITY, idle_rounds: 0 };
+    pub const START: Self = Self {
+        base_objective: f64::INFINITY,
+        base_gradient: 0.0,
+        least_curvature: f64::INFINITY,
+        milestone: f64::INFINITY,
+        least_gradient: f64::INFINITY,
+        idle_rounds: 0,
+    };
+
+    /// Along a direction p, the Hessian has an eigenvalue of at most |g|^2 p'Hp / (g . p)^2.
+    pub fn note_curvature(&mut self, last: Order, report: &Report) {
+        let along = (report.slope - report.base_slope) / f64::from(last.amount);
+        if last.steps() && along > 0.0 {
+            self.least_curvature = self.least_curvature.min(along * (self.base_gradient / report.base_slope).powi(2));
+        }
+    }
 
     /// The order that follows `last`, given its report, or `None` when the search has stalled.
     pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, problem: &Problem) -> Option<Order> {
@@ -75,7 +92,7 @@ impl Search {
     }
 
     fn rebase(&mut self, report: &Report) {
-        self.base_objective = report.objective;
+        (self.base_objective, self.base_gradient) = (report.objective, report.gradient_norm);
         if report.objective < self.milestone - noise(report.objective) {
             (self.milestone, self.least_gradient) = (report.objective, f64::INFINITY);
         }

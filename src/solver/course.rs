@@ -94,6 +94,7 @@ impl Course {
         if kind == Kind::Linear {
             return self.end(if fit.l2 > 0.0 { Status::Converged } else { Status::Unbounded });
         }
+        self.search.note_curvature(last, report);
         if self.search.is_level_with(report) {
             if let Some(status) = self.known.filter(|_| rules.is_flat(report)) {
                 return self.end(status);
@@ -102,7 +103,9 @@ impl Course {
                 if let Some(order) = self.narrow(last, report, rules) {
                     return Some(order);
                 }
-            } else if self.known.is_none() && rules.has_converged(fit, report, self.partly_separated) {
+            } else if self.known.is_none()
+                && rules.has_converged(fit, report, self.search.least_curvature, self.partly_separated)
+            {
                 if !(rules.problem.certify && fit.can_separate() && fit.loss == Loss::Logistic) {
                     return self.end(Status::Converged);
                 }

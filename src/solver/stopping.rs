@@ -77,9 +77,14 @@ impl<'a> Rules<'a> {
     }
 
     /// For a smooth loss. `partly_separated` says that only the penalty keeps some rows from running away.
-    pub fn has_converged(&self, fit: &Fit, report: &Report, partly_separated: bool) -> bool {
+    pub fn has_converged(&self, fit: &Fit, report: &Report, curvature_met: f64, partly_separated: bool) -> bool {
         let vanishing = fit.loss.traits().kind == Kind::Vanishing;
         let mut curvature = fit.curvature() * self.least_variance + fit.l2 * self.least_penalty;
+        // A table's outliers, and a loss that is not convex, can hide directions far flatter than any that descent met.
+        if self.problem.source().is_none() || !fit.loss.traits().convex {
+            let hidden = curvature_met * curvature_met / (4.0 * fit.curvature());
+            curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
+        }
         // With every margin positive such a loss is all but flat, and only the penalty holds w.
         if (partly_separated || report.least_margin > 0.0)
             && !fit.weighting.is_two_sided()

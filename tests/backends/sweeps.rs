@@ -16,6 +16,7 @@ pub const ALL: &[Test] = tests![
     one_class_with_an_intercept_is_separable_despite_a_penalty,
     tiny_hinge_problems_all_end_at_their_optimum,
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
+    a_saddle_is_not_taken_for_a_minimum,
 ];
 
 pub const GPU: &[Test] = tests![a_profile_times_every_pass];
@@ -109,6 +110,15 @@ fn tiny_hinge_problems_all_end_at_their_optimum(backend: BackendChoice) {
             .iter()
             .all(|row| row["passed"] == true)
     );
+}
+
+/// On the way to their minima these two pass points where the gradient is within the tolerance.
+fn a_saddle_is_not_taken_for_a_minimum(backend: BackendChoice) {
+    for trial in [0, 281] {
+        let options = format!("--n 400 --loss t-logistic --rho 0.1 --trials 1 --first-trial {trial}");
+        let run = crate::support::flipfit(&format!("verify --backend {backend} {options}"));
+        assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+    }
 }
 
 fn a_profile_times_every_pass(backend: BackendChoice) {
