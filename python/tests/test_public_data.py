@@ -40,3 +40,11 @@ def test_golden_objectives(backend, case):
 def test_the_tables_reproduce():
     result = flipfit.reproduce("uci", data_dir=FOLDER)
     assert result.passed and result.summary.agrees_with_recomputed.notna().sum() >= 60
+
+
+@pytest.mark.parametrize(
+    "name, loss, rho, trial", [("spambase", "logistic", 0.1, 78), ("splice_onehot", "squared-hinge", 0.4, 3)]
+)
+def test_weights_are_right_along_flat_directions(name, loss, rho, trial):
+    options = dict(loss=loss, rho=rho, l2=[0, 0.001], first_trial=trial, trials=1, backend="cpu")
+    assert flipfit.verify(FOLDER / f"{name}.csv", **options).passed

@@ -51,7 +51,8 @@ impl Solution {
 pub fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Solution> {
     let (loss, size, width) = (groups[0].fits[0].loss, problem.group_size, problem.width);
     let mut courses = vec![Course::new(loss); groups.len() * size];
-    if problem.certify && loss.traits().kind == Kind::Vanishing {
+    // The squared hinge is flat past its corner, so there too only a penalty holds rows that a column separates.
+    if problem.certify && (loss.traits().kind == Kind::Vanishing || loss == Loss::SquaredHinge) {
         note_known_separation(backend, problem, groups, &mut courses)?;
     }
     backend.load(groups)?;
