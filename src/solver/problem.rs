@@ -103,6 +103,13 @@ impl Fit {
         matches!(self.loss, Loss::Hinge | Loss::SquaredHinge) && self.l2 == 0.0 && !self.weighting.is_two_sided()
     }
 
+    /// The logistic loss curves alike on both sides, so it stays convex unless a class's negative weight is the larger.
+    pub fn is_convex(&self) -> bool {
+        let Weighting { own, mirrored } = self.weighting;
+        let stays_convex = self.loss == Loss::Logistic && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
+        self.loss.traits().convex && (stays_convex || !self.can_be_unbounded())
+    }
+
     pub fn can_be_unbounded(&self) -> bool {
         self.loss.traits().growth != Growth::Neither && self.weighting.mirrored.iter().any(|&weight| weight < 0.0)
     }

@@ -80,8 +80,8 @@ impl<'a> Rules<'a> {
     pub fn has_converged(&self, fit: &Fit, report: &Report, curvature_met: f64, partly_separated: bool) -> bool {
         let vanishing = fit.loss.traits().kind == Kind::Vanishing;
         let mut curvature = fit.curvature() * self.least_variance + fit.l2 * self.least_penalty;
-        // A table's outliers, and a loss that is not convex, can hide directions far flatter than any that descent met.
-        if self.problem.source().is_none() || !fit.loss.traits().convex {
+        // A table's outliers, and an objective that is not convex, can hide directions far flatter than any that descent met.
+        if self.problem.source().is_none() || !fit.is_convex() {
             let hidden = curvature_met * curvature_met / (4.0 * fit.curvature());
             curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
         }
@@ -92,10 +92,11 @@ impl<'a> Rules<'a> {
         {
             curvature = curvature.min(fit.l2 * self.least_positive_penalty);
         }
+        let lighter_class = fit.weighting.own[0].min(fit.weighting.own[1]).min(1.0);
         let allowed = RELATIVE_ERROR * self.problem.settings.tol * curvature * report.weight_norm;
         self.is_flat(report)
             && report.gradient_norm + self.noise(report) < allowed
-            && report.gradient_norm * report.weight_norm.powi(2) <= valley_tolerance(report.weight_norm)
+            && report.gradient_norm * report.weight_norm.powi(2) <= lighter_class * valley_tolerance(report.weight_norm)
     }
 
     /// What rounding may hide of the gradient's norm. This is an estimate, not a proved bound.

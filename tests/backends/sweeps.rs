@@ -17,6 +17,7 @@ pub const ALL: &[Test] = tests![
     tiny_hinge_problems_all_end_at_their_optimum,
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
     a_saddle_is_not_taken_for_a_minimum,
+    lopsided_class_weights_turn_the_corrected_square_over,
 ];
 
 pub const GPU: &[Test] = tests![a_profile_times_every_pass];
@@ -99,6 +100,14 @@ fn the_corrected_loss_is_mostly_unbounded_on_small_samples(backend: BackendChoic
     // Smoothing gives even separable data a minimiser.
     assert_eq!((rows[0].converged, rows[2].converged), (40, 40));
     assert!(rows[3].unbounded >= 34 && rows[3].unbounded + rows[3].converged == 40, "{:?}", rows[3]);
+}
+
+/// At 0.45 a negative row weighs 5.5 * 0.2 - 4.5 * 3 and a positive one 5.5 * 3 - 4.5 * 0.2, and at 0.02 both are above zero.
+fn lopsided_class_weights_turn_the_corrected_square_over(backend: BackendChoice) {
+    let options =
+        "--loss square --estimator corrected --class-weights 0.2,3 --n 400 --d 40 --rho 0.02,0.45 --trials 20";
+    let rows = crate::support::flipfit(&format!("sweep --backend {backend} {options} --format json")).rows();
+    assert_eq!((&rows[0]["converged"], &rows[1]["unbounded"]), (&20.into(), &20.into()));
 }
 
 /// They are often separable or of one class, where the objective goes to zero.

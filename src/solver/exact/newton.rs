@@ -160,6 +160,12 @@ impl Objective<'_> {
     }
 
     fn falls_for_ever(&self, margins: &[f64], weights: &[f64]) -> bool {
+        if self.fit.loss == Loss::Square {
+            // A class whose negative weight is the larger can turn the parabola over.
+            let growth = self.rows.iter().zip(margins).map(|(row, margin)| (row.own + row.mirrored) * margin * margin);
+            let penalty = self.penalty(weights, weights) / 2.0;
+            return growth.clone().sum::<f64>() + penalty < -1e-12 * growth.map(f64::abs).sum::<f64>();
+        }
         let (power, penalty) = match self.fit.loss.traits().growth {
             Growth::Quadratic => (2, self.penalty(weights, weights) / 2.0),
             _ if self.fit.l2 > 0.0 => return false,

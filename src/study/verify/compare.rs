@@ -183,7 +183,7 @@ impl Subject<'_> {
         let (fit, tolerance) = (&group.fits[member], self.comparison.solution_tolerance());
         let traits = fit.loss.traits();
         // A loss that is not convex has many minima. Each backend's is checked as the local one it is.
-        let convex = traits.convex && !(fit.can_be_unbounded() && fit.loss != Loss::Logistic);
+        let convex = fit.is_convex();
         let objective = self.loaded.objective(&stage.problem, group, member);
         let (mut status, mut exact) =
             if convex { (reference.0.status, reference.1.to_vec()) } else { (outcome.status, weights.to_vec()) };
