@@ -17,6 +17,7 @@ pub const ALL: &[Test] = tests![
     tiny_hinge_problems_all_end_at_their_optimum,
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
     a_saddle_is_not_taken_for_a_minimum,
+    runaway_weights_are_not_converged,
     lopsided_class_weights_turn_the_corrected_square_over,
 ];
 
@@ -108,6 +109,17 @@ fn lopsided_class_weights_turn_the_corrected_square_over(backend: BackendChoice)
         "--loss square --estimator corrected --class-weights 0.2,3 --n 400 --d 40 --rho 0.02,0.45 --trials 20";
     let rows = crate::support::flipfit(&format!("sweep --backend {backend} {options} --format json")).rows();
     assert_eq!((&rows[0]["converged"], &rows[1]["unbounded"]), (&20.into(), &20.into()));
+}
+
+/// On so few rows the corrected tangent loss often has its infimum at infinity.
+fn runaway_weights_are_not_converged(backend: BackendChoice) {
+    let options = "--loss tangent --estimator corrected --class-weights 3,0.5 --intercept --n 5 --d 2 --rho 0.3,0.45";
+    for row in
+        crate::support::flipfit(&format!("sweep --backend {backend} {options} --trials 30 --seed 23 --format json"))
+            .rows()
+    {
+        assert!(number(&row["unfinished"]) > 0.0 && number(&row["norm"]) < 1e4, "{row}");
+    }
 }
 
 /// They are often separable or of one class, where the objective goes to zero.

@@ -141,6 +141,8 @@ impl Objective<'_> {
                 (terms, margins) = afresh(weights);
             }
 
+            // Far out a loss that is not convex is level, and a ridge or rounding then stops weights that are running away.
+            let still = still && (convex || norm < if trusted { 1e9 } else { 1e5 });
             // A step may be tiny only because it carries a huge row over a corner, so a rest counts the second time.
             let rests = still || (convex && !self.fit.can_separate() && (spent || size <= 1e-18));
             let rested = std::mem::replace(&mut was_resting, rests) && rests;
