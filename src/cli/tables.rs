@@ -122,7 +122,7 @@ pub fn threshold(rows: &[threshold::Row]) -> String {
     text.trim_end().to_owned() + "\n"
 }
 
-pub fn profile(Profile { kernels, seconds, busy_seconds }: &Profile) -> String {
+pub fn profile(profile @ Profile { kernels, seconds }: &Profile) -> String {
     let share = |part: f64| format!("{:.1}%", 100.0 * part / seconds);
     let table = table(
         kernels,
@@ -133,5 +133,5 @@ pub fn profile(Profile { kernels, seconds, busy_seconds }: &Profile) -> String {
             ("share", &|kernel| share(kernel.seconds)),
         ],
     );
-    format!("{table}the device was busy for {} of the {seconds:.3} s that were timed\n", share(*busy_seconds))
+    format!("{table}the device was busy for {} of the {seconds:.3} s that were timed\n", share(profile.busy_seconds()))
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::units::{Blocks, Units};
-use crate::model::Loss;
 use crate::model::loss::Kind;
+use crate::model::{Loss, parallel};
 use crate::solver::{Matrices, Problem};
 
 /// Beyond 76 columns the fused kernel's registers spill.
@@ -100,7 +100,7 @@ impl Layout {
     }
 
     pub fn slabs(&self) -> impl Iterator<Item = Range<usize>> {
-        (0..self.n).step_by(self.slab_rows).map(|first| first..self.n.min(first + self.slab_rows))
+        parallel::ranges(self.n, self.slab_rows)
     }
 
     pub fn sizes(&self) -> Sizes {

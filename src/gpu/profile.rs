@@ -23,8 +23,6 @@ pub struct Profile {
     /// The longest first.
     pub kernels: Vec<KernelTime>,
     pub seconds: f64,
-    /// In which some kernel ran.
-    pub busy_seconds: f64,
 }
 
 pub struct KernelTime {
@@ -90,8 +88,12 @@ impl Profile {
             }
         }
         kernels.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        let busy_seconds = kernels.iter().map(|kernel| kernel.seconds).sum();
-        Some(Self { kernels, seconds: tick * (reached - first) as f64, busy_seconds })
+        Some(Self { kernels, seconds: tick * (reached - first) as f64 })
+    }
+
+    /// In which some kernel ran.
+    pub fn busy_seconds(&self) -> f64 {
+        self.kernels.iter().map(|kernel| kernel.seconds).sum()
     }
 }
 
@@ -103,7 +105,7 @@ mod tests {
     fn overlaps_count_once_and_gaps_are_idle() {
         let profile =
             Profile::new(vec![([130, 140], "step"), ([100, 104], "step"), ([102, 122], "fused")], 0.5).unwrap();
-        assert_eq!((profile.seconds, profile.busy_seconds), (20.0, 16.0));
+        assert_eq!((profile.seconds, profile.busy_seconds()), (20.0, 16.0));
         let kernels: Vec<_> =
             profile.kernels.iter().map(|kernel| (kernel.name, kernel.passes, kernel.seconds)).collect();
         assert_eq!(kernels, [("fused", 1, 9.0), ("step", 2, 7.0)]);

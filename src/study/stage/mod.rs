@@ -174,7 +174,8 @@ impl<'a> Stage<'a> {
         let members: Vec<_> = self.members(trials.clone()).collect();
         let varying = self.records(engine, &mut backend, &members, trials, keep_weights)?;
         let fixed = self.fixed_records(engine, backend)?;
-        let repeat = |fixed: &Record| Record { weights: fixed.weights.clone().filter(|_| keep_weights), ..*fixed };
+        let repeat =
+            |fixed: &Record| Record { weights: fixed.weights.as_ref().filter(|_| keep_weights).cloned(), ..*fixed };
         let records = varying.into_iter().zip(fixed.iter().cycle());
         Ok(records
             .map(|(record, fixed)| record.or_else(|| fixed.as_ref().map(repeat)).expect("every cell is fitted"))

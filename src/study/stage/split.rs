@@ -50,11 +50,14 @@ impl Split {
         let pick = |values: &Vec<f64>| train.iter().map(|&row| values[row]).collect::<Vec<_>>();
         let labels: Vec<_> = train.iter().map(|&row| rows.labels[row]).collect();
         let (scaling, scaled) = Scaling::new(spec.scale, &rows.columns, &train, spec.intercept);
-        let kept = if spec.kernel == Kernel::Rbf || spec.threshold == Cut::Tuned { scaled.clone() } else { Mat::new() };
 
         let needs_boundary = spec.noise == Noise::Boundary && data.is_some();
-        let table = (spec.kernel == Kernel::Linear || needs_boundary)
-            .then(|| Arc::new(Table::new(scaled, spec.intercept, spec.l2 != [0.0], 0)));
+        let whiten = |scaled| Some(Arc::new(Table::new(scaled, spec.intercept, spec.l2 != [0.0], 0)));
+        let (table, kept) = match (spec.kernel, spec.threshold) {
+            (Kernel::Rbf, _) if !needs_boundary => (None, scaled),
+            (Kernel::Rbf, _) | (_, Cut::Tuned) => (whiten(scaled.clone()), scaled),
+            _ => (whiten(scaled), Mat::new()),
+        };
         let mut exposures =
             rows.exposures.as_ref().filter(|_| matches!(spec.noise, Noise::Boundary | Noise::Column)).map(pick);
         if let Some(table) = &table {
