@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 import numpy as np
 from timing import flipfit, peer, time_flipfit
@@ -36,11 +37,12 @@ def sweep(n: int, d: int, rates: int, work: str, args: argparse.Namespace) -> No
         run = partial(peer, "peers.py", name, "--n", n, "--d", d, "--rates", rates)
         precisions = ["highest", "BF16_BF16_F32_X3"] if on_gpu and name == "jax-tuned" else ["highest"]
         chunks = [4 * (os.cpu_count() or 1)] if name == "sklearn" else CHUNKS[work][on_gpu]
-        settings = [["--chunk", chunk, "--precision", precision] for chunk in chunks for precision in precisions]
+        memories = [0, 3] if name == "jax-tuned" else [0]
+        settings = [["--chunk", c, "--precision", p, "--memory", m] for c, p, m in product(chunks, precisions, memories)]
         best = max(settings, key=lambda setting: run(*setting, "--seconds", 2)["fits_per_second"])
         found = run(*best, "--seconds", args.seconds)
         detail = f"start-up {found['start_up_seconds']:.2f} s, worst gradient {found['worst_gradient']:.2e}"
-        show(work, name, found["fits_per_second"], ours.fits_per_second, f"{detail}, chunk {found['chunk']}")
+        show(work, name, found["fits_per_second"], ours.fits_per_second, " ".join(map(str, [detail, *best])))
 
 
 def batch(work: str, args: argparse.Namespace) -> None:

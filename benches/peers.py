@@ -43,6 +43,36 @@ def barzilai_borwein_round(xp: Any, evaluate: Callable[[Array], State], state: S
     )
 
 
+def lbfgs_round(jnp: Any, evaluate: Callable[[Array], State], state: State) -> State:
+    """One Armijo round of L-BFGS for every fit. The pairs are a shift register, newest first."""
+    w, grad, loss, direction, step, moves, changes = state
+    trial = w + step[..., None] * direction
+    value, new = evaluate(trial)
+
+    def dot(a: Array, b: Array) -> Array:
+        return (a * b).sum(-1, keepdims=True)
+
+    active = jnp.abs(grad).max(-1) > TOLERANCE
+    accept = active & (value <= loss + 1e-4 * step * dot(grad, direction)[..., 0] + 1e-6)
+
+    def pick(a: Array, b: Array) -> Array:
+        return jnp.where(accept[..., None], a, b)
+
+    moves = tuple(map(pick, (trial - w, *moves[:-1]), moves))
+    changes = tuple(map(pick, (new - grad, *changes[:-1]), changes))
+    w, grad = pick(trial, w), pick(new, grad)
+    pairs = [(s, y, jnp.where(dot(s, y) > 0, 1 / dot(s, y), 0)) for s, y in zip(moves, changes, strict=True)]
+    q, alphas = grad, []
+    for s, y, inverse in pairs:
+        alphas.append(inverse * dot(s, q))
+        q = q - alphas[-1] * y
+    s, y, inverse = pairs[0]
+    q = q * jnp.where(inverse > 0, dot(s, y) / dot(y, y), 4.0)
+    for (s, y, inverse), alpha in zip(pairs[::-1], alphas[::-1], strict=True):
+        q = q + (alpha - inverse * dot(y, q)) * s
+    return w, grad, jnp.where(accept, value, loss), -q, jnp.where(accept, 1.0, 0.5 * step), moves, changes
+
+
 def jax_peer(args: argparse.Namespace, rates: Array) -> Chunk:
     import jax
     import jax.numpy as jnp
@@ -66,10 +96,14 @@ def jax_peer(args: argparse.Namespace, rates: Array) -> Chunk:
 
         w = jnp.zeros((args.chunk, len(rates), args.d))
         loss, grad = evaluate(w)
+        # The first step of L-BFGS goes to the linear discriminant.
+        first, no_pairs = 4 / jnp.maximum(1 - 4 * (grad * grad).sum(-1), 0.3), (w,) * args.memory
+        advance = lbfgs_round if args.memory else barzilai_borwein_round
+        rest = (-grad, first, no_pairs, no_pairs) if args.memory else (jnp.full_like(loss, 6.0),)
         rounds, state = jax.lax.while_loop(
             lambda s: (s[0] < MAX_ROUNDS) & (jnp.abs(s[1][1]).max() > TOLERANCE),
-            lambda s: (s[0] + 1, barzilai_borwein_round(jnp, evaluate, s[1])),
-            (1, (w, grad, loss, jnp.full_like(loss, 6.0))),
+            lambda s: (s[0] + 1, advance(jnp, evaluate, s[1])),
+            (1, (w, grad, loss, *rest)),
         )
         return state[0], rounds
 
@@ -184,6 +218,7 @@ def main() -> None:
     parser.add_argument("peer", choices=["jax-tuned", "jax-lbfgs", "jax-newton", "torch-tuned", "sklearn"])
     for name, default in dict(n=2000, d=50, rates=21, seconds=10, chunk=100).items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--memory", type=int, default=0, help="L-BFGS pairs for jax-tuned, in place of spectral steps")
     parser.add_argument("--precision", default="highest", help="the framework's matmul precision")
     args = parser.parse_args()
     rates = np.linspace(0, 0.2, args.rates)
