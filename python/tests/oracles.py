@@ -6,7 +6,9 @@ from scipy.optimize import linprog
 
 
 def signed(x, y):
-    return np.where(np.asarray(y)[:, None] > 0, x, -x)
+    """The rows times their labels, with columns of one size, which changes none of the answers below."""
+    sizes = np.abs(x).max(0)
+    return np.where(np.asarray(y)[:, None] > 0, x, -x) / np.where(sizes > 0, sizes, 1)
 
 
 def has_minimiser(x, y):
@@ -16,8 +18,15 @@ def has_minimiser(x, y):
     return result.status == 0
 
 
-def least_hinge(x, y):
+def is_separable(x, y):
+    result = linprog(np.zeros(x.shape[1]), A_ub=-signed(x, y), b_ub=-np.ones(len(x)), bounds=(None, None))
+    assert result.status in (0, 2), result.message
+    return result.status == 0
+
+
+def least_hinge(x, y, weights=None):
     n, d = x.shape
     constraints = sparse.hstack([-signed(x, y), -sparse.eye(n)])
     bounds = [(None, None)] * d + [(0, None)] * n
-    return linprog(np.r_[np.zeros(d), np.ones(n) / n], A_ub=constraints, b_ub=-np.ones(n), bounds=bounds).fun
+    costs = np.ones(n) / n if weights is None else weights / weights.sum()
+    return linprog(np.r_[np.zeros(d), costs], A_ub=constraints, b_ub=-np.ones(n), bounds=bounds).fun

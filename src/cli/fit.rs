@@ -10,7 +10,7 @@ use super::output::{self, Format, OutputOptions, warn};
 use crate::io::data::Encoding;
 use crate::io::plot::short;
 use crate::io::{self, Model};
-use crate::model::Loss;
+use crate::model::{Loss, unused_name};
 use crate::solver::Status;
 use crate::study::fit::{Diagnosis, Fitted, Scorer};
 use crate::study::{Estimator, Kernel};
@@ -106,7 +106,7 @@ pub fn run(arguments: Arguments) -> Result<bool> {
         .chain([&report.diverging, &report.finite_limits])
         .flatten()
         .map(|(name, value)| (name.clone(), value.clone()));
-    let terms = terms.chain(report.intercept.map(|value| ("intercept".into(), value.into())));
+    let terms = terms.chain(report.intercept.map(|value| (unused_name("intercept", &encoding.names()), value.into())));
     let terms: Vec<_> = terms.map(|(term, coefficient)| json!({ "term": term, "coefficient": coefficient })).collect();
     let printed = match arguments.output.format {
         Format::Json => output::print(&io::to_json(&report)),
@@ -119,7 +119,7 @@ pub fn run(arguments: Arguments) -> Result<bool> {
 
 impl Report {
     fn new(spec: &FitSpec, fitted: &Fitted, encoding: &Encoding, rows: usize, warnings: Vec<String>) -> Self {
-        let (Diagnosis { separating, diverging, separated_rows, .. }, mut names) =
+        let (Diagnosis { separating, diverging, finite_limits, separated_rows, .. }, mut names) =
             (&fitted.diagnosis, encoding.names());
         let (weights, intercept, bandwidth) = match &fitted.scorer {
             Scorer::Linear { weights, intercept } => (Some(weights), *intercept, None),
@@ -129,11 +129,7 @@ impl Report {
         let coefficients = weights
             .filter(|_| has_weights)
             .map(|weights| names.iter().cloned().zip(weights.iter().map(|&weight| json!(weight))).collect());
-        names.extend(spec.intercept.then(|| "intercept".into()));
-        let all = weights.into_iter().flatten().chain([&intercept]).zip(&names).enumerate();
-        let finite = all.filter(|(index, _)| {
-            fitted.status == Status::QuasiSeparable && diverging.iter().all(|(column, _)| column != index)
-        });
+        names.extend(spec.intercept.then(|| unused_name("intercept", &names)));
         let label = |text: &str| {
             serde_json::from_str(text)
                 .ok()
@@ -159,7 +155,10 @@ impl Report {
                 .iter()
                 .filter_map(|&(column, up)| Some((names.get(column)?.clone(), json!(if up { "+inf" } else { "-inf" }))))
                 .collect(),
-            finite_limits: finite.map(|(_, (weight, name))| (name.clone(), json!(weight))).collect(),
+            finite_limits: finite_limits
+                .iter()
+                .filter_map(|&(column, limit)| Some((names.get(column)?.clone(), json!(limit))))
+                .collect(),
             separated_rows: separated_rows.iter().map(|row| row + 1).collect(),
             warnings,
         }

@@ -92,9 +92,9 @@ impl RunOptions {
             )?;
             io::check_writable("export", path, || false)?;
             let (trial, data) = (design.spec.first_trial, sweep.data.as_ref());
-            let (names, columns) = Stage::new(design, data, trial % design.splits(), &sweep.engine)
+            let export = Stage::new(design, data, trial % design.splits(), &sweep.engine)
                 .export(data, trial / design.splits())?;
-            io::write_whole(path, io::columns_to_csv(&names, &columns))?;
+            io::write_whole(path, io::columns_to_csv(&export.names, &export.columns))?;
         }
         let ledger = Ledger::open(design, sweep.engine.backend(), sweep.engine.describe(), self.storage())?;
         Ok((sweep, ledger))

@@ -33,6 +33,10 @@ impl<T: Real> Cpu<T> {
         Self::with_level(problem, Level::new())
     }
 
+    pub fn boxed(problem: &Problem) -> Box<dyn Backend> {
+        Box::new(Self::new(problem))
+    }
+
     /// Uses the instruction set `level` instead of the best one here.
     pub fn with_level(problem: &Problem, level: Level) -> Self {
         let matrix = Matrix::new(problem, level);

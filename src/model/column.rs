@@ -1,26 +1,32 @@
-//! What is learnt of a matrix one column at a time.
+//! What is learnt of a matrix one column at a time. Row weights have a mean of one, and a row of weight zero is absent.
 
 use faer::{ColRef, Mat};
 
-/// Noise soon puts both labels into a set of rows larger than this.
-const WITNESS_ROWS: usize = 512;
+use super::products::dot;
 
-/// `Table` describes these.
+/// A column whose values are closer than this is constant: their squared differences would underflow.
+pub const LEAST_SPREAD: f64 = 1e-140;
+
 pub struct Column {
+    /// What was taken off: the mean if there is an intercept, and otherwise zero.
     pub mean: f64,
+    /// What it was then divided by.
     pub size: f64,
-    pub squeeze: f64,
-    pub witnesses: Vec<Vec<u32>>,
+    /// The standard deviation, or one for a constant column.
+    pub deviation: f64,
 }
 
 impl Column {
-    /// Centres `values` if there is an intercept, and scales them to a norm of one.
-    pub fn prepare(values: &mut [f64], intercept: bool) -> Self {
-        let witnesses = witnesses(values, intercept).collect();
-        let mean = if intercept { centre(values) } else { 0.0 };
-        let size = Some(ColRef::from_slice(values).norm_l2()).filter(|&size| size > 1e-140).unwrap_or(1.0);
+    /// Centres `values` if there is an intercept, multiplies them by `roots` of the weights, and scales them to a norm of one.
+    pub fn prepare(values: &mut [f64], weights: Option<&[f64]>, roots: &[f64], intercept: bool) -> Self {
+        let or_one = |size: f64| if size > LEAST_SPREAD { size } else { 1.0 };
+        let uncentred = (!intercept).then(|| variance(values, weights).sqrt());
+        let mean = if intercept { centre(values, weights) } else { 0.0 };
+        values.iter_mut().zip(roots).for_each(|(x, root)| *x *= root);
+        let norm = ColRef::from_slice(values).norm_l2();
+        let (size, deviation) = (or_one(norm), or_one(uncentred.unwrap_or(norm / (values.len() as f64).sqrt())));
         values.iter_mut().for_each(|x| *x /= size);
-        Self { mean, size, squeeze: squeeze(values), witnesses }
+        Self { mean, size, deviation }
     }
 }
 
@@ -28,47 +34,34 @@ pub fn columns_of(matrix: &mut Mat<f64>) -> impl Iterator<Item = &mut [f64]> {
     matrix.col_iter_mut().map(|column| column.try_as_col_major_mut().expect("columns are contiguous").as_slice_mut())
 }
 
-/// The least and the greatest. In eight lanes, so that it vectorises.
-pub fn range(values: &[f64]) -> (f64, f64) {
-    let (mut lows, mut highs, (runs, rest)) = ([f64::MAX; 8], [f64::MIN; 8], values.as_chunks::<8>());
-    for run in runs {
-        lows = std::array::from_fn(|lane| if run[lane] < lows[lane] { run[lane] } else { lows[lane] });
-        highs = std::array::from_fn(|lane| if run[lane] > highs[lane] { run[lane] } else { highs[lane] });
-    }
-    (
-        lows.iter().chain(rest).copied().fold(f64::MAX, f64::min),
-        highs.iter().chain(rest).copied().fold(f64::MIN, f64::max),
-    )
+/// The least and the greatest.
+pub fn range(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+    let present = values.iter().enumerate().filter(|(row, _)| weights.is_none_or(|weights| weights[*row] > 0.0));
+    present.fold((f64::MAX, f64::MIN), |(low, high), (_, &x)| (low.min(x), high.max(x)))
 }
 
-/// Returns the mean. Going by the first value makes a constant column exactly zero, and keeps a large offset's digits.
-fn centre(column: &mut [f64]) -> f64 {
-    let first = column[0];
-    column.iter_mut().for_each(|x| *x -= first);
-    let mean = ColRef::from_slice(column).sum() / column.len() as f64;
+/// The mean and the variance. That of a constant column is exactly zero.
+pub fn moments(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
+    let mut centred = values.to_vec();
+    let mean = centre(&mut centred, weights);
+    centred.iter_mut().for_each(|x| *x *= *x);
+    (mean, mean_of(&centred, weights))
+}
+
+pub fn variance(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    moments(values, weights).1
+}
+
+fn mean_of(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    weights.map_or_else(|| ColRef::from_slice(values).sum(), |weights| dot(values, weights)) / values.len() as f64
+}
+
+/// Returns the mean. Going by one of its values makes a constant column exactly zero, and keeps a large offset's digits.
+fn centre(column: &mut [f64], weights: Option<&[f64]>) -> f64 {
+    let origin =
+        column[weights.and_then(|weights| weights.iter().position(|&weight| weight >= 1.0 - 1e-9)).unwrap_or(0)];
+    column.iter_mut().for_each(|x| *x -= origin);
+    let mean = mean_of(column, weights);
     column.iter_mut().for_each(|x| *x -= mean);
-    first + mean
-}
-
-/// The usual distance from the median, among the values that differ from it, over the root mean square.
-/// `column` has a norm of one. Ordinary long tails, up to a factor of ten, count as no squeeze.
-fn squeeze(column: &[f64]) -> f64 {
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len().checked_sub(1)? / 2;
-        Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
-    };
-    let sample = || column.iter().step_by(column.len().div_ceil(64)).copied();
-    let centre = median(sample().collect()).unwrap_or(0.0);
-    let usual = median(sample().map(|x| (x - centre).abs()).filter(|&distance| distance > 0.0).collect());
-    usual.map_or(1.0, |usual| 10.0 * usual * (column.len() as f64).sqrt())
-}
-
-/// The few rows that leave the column's least or greatest value. Without an intercept that value must be zero.
-fn witnesses(column: &[f64], intercept: bool) -> impl Iterator<Item = Vec<u32>> {
-    let (low, high) = range(column);
-    let ends = if intercept { vec![low, high] } else { vec![0.0; usize::from(low >= 0.0 || high <= 0.0)] };
-    let others = move |end: f64| {
-        (0..).zip(column).filter(|(_, x)| **x != end).map(|(row, _)| row).take(WITNESS_ROWS + 1).collect()
-    };
-    ends.into_iter().map(others).filter(|rows: &Vec<u32>| (1..=WITNESS_ROWS).contains(&rows.len()))
+    origin + mean
 }

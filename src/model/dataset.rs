@@ -1,9 +1,9 @@
 //! Labelled rows held in memory, and the scaling of their columns.
 
-use faer::{ColRef, Mat};
+use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::column::{columns_of, range};
+use super::column::{LEAST_SPREAD, columns_of, moments, range};
 use super::{named, parallel};
 use crate::Result;
 use crate::error::require;
@@ -18,7 +18,7 @@ pub struct Dataset {
     pub labels: Vec<bool>,
     /// Each row's share of the flip rate, from 0 to 1.
     pub exposures: Option<Vec<f64>>,
-    /// Each row's weight in the objective.
+    /// How many copies each row stands for.
     pub weights: Option<Vec<f64>>,
 }
 
@@ -86,6 +86,11 @@ impl Dataset {
         }
     }
 
+    /// The rows whose weight is above zero.
+    pub fn present_rows(&self) -> Vec<usize> {
+        (0..self.rows()).filter(|&row| self.weights.as_ref().is_none_or(|weights| weights[row] > 0.0)).collect()
+    }
+
     /// Changes with any value, so that a run can tell whether it still has the same data.
     pub fn fingerprint(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
@@ -94,6 +99,12 @@ impl Dataset {
         hasher.update(bytemuck::cast_slice(&self.labels));
         hasher.finalize()
     }
+}
+
+/// `wanted`, with as many underscores after it as keep it apart from the user's `names`.
+pub fn unused_name(wanted: &str, names: &[String]) -> String {
+    let mut candidates = (0..).map(|count| format!("{wanted}{}", "_".repeat(count)));
+    candidates.find(|name| !names.contains(name)).expect("there is no last candidate")
 }
 
 named!(
@@ -115,21 +126,28 @@ pub struct Scaling {
 }
 
 impl Scaling {
-    /// Fitted on `rows` alone, which it also returns, scaled.
+    /// Fitted on `rows` alone, which it also returns, scaled. Their `weights` have a mean of one.
     /// A constant column is only shifted. Without an intercept none is, since that would add one.
-    pub fn new(scale: Scale, columns: &[Vec<f64>], rows: &[usize], intercept: bool) -> (Self, Mat<f64>) {
+    pub fn new(
+        scale: Scale,
+        columns: &[Vec<f64>],
+        rows: &[usize],
+        weights: Option<&[f64]>,
+        intercept: bool,
+    ) -> (Self, Mat<f64>) {
         let (scaled, terms) = gather(columns, rows, |_, values| {
-            let ((low, high), count) = (range(values), values.len() as f64);
-            let (offset, divisor) = match scale {
+            let (offset, spread) = match scale {
                 Scale::None => (0.0, 1.0),
-                _ if high - low < 1e-140 => (low, 1.0),
-                Scale::Minmax => (low, high - low),
+                Scale::Minmax => {
+                    let (low, high) = range(values, weights);
+                    (low, high - low)
+                }
                 Scale::Standard => {
-                    let mean = ColRef::from_slice(values).sum() / count;
-                    (mean, (values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / count).sqrt())
+                    let (mean, variance) = moments(values, weights);
+                    (mean, variance.sqrt())
                 }
             };
-            (if intercept { offset } else { 0.0 }, divisor)
+            (if intercept { offset } else { 0.0 }, if spread > LEAST_SPREAD { spread } else { 1.0 })
         });
         let (offsets, divisors) = terms.into_iter().unzip();
         (Self { offsets, divisors }, scaled)

@@ -1,6 +1,6 @@
 //! What is fitted: data sources, losses, label noise and random streams.
 
-mod column;
+pub mod column;
 mod dataset;
 mod formula;
 pub mod lanes;
@@ -12,15 +12,17 @@ mod polynomial;
 pub mod products;
 mod row_space;
 mod source;
+mod standardised;
 pub mod stream;
 mod table;
 mod whitening;
 
-pub use dataset::{Dataset, LARGEST_VALUE, Scale, Scaling};
+pub use dataset::{Dataset, LARGEST_VALUE, Scale, Scaling, unused_name};
 pub use loss::Loss;
 pub use polynomial::{Polynomial, Term};
 pub use products::product;
 pub use source::{Atom, BLOCK_ROWS, Block, Draw, Features, Labels, Source, TIE};
+pub use standardised::Standardised;
 pub use table::Table;
 pub use whitening::null_space;
 

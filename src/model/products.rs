@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Accum, ColRef, Mat, MatRef, Par};
 
 use super::parallel;
 
@@ -20,6 +20,10 @@ pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
         matmul(block, Accum::Replace, left.get(rows, ..), right, 1.0, Par::Seq)
     });
     product
+}
+
+pub fn apply(matrix: MatRef<f64>, vector: &[f64]) -> Vec<f64> {
+    product(matrix, ColRef::from_slice(vector).as_mat()).col_as_slice(0).to_vec()
 }
 
 /// Adds `rows`' `rows` to the lower triangle of `sum`.

@@ -1,12 +1,15 @@
 //! A user's matrix as the solver sees it: whitened in float64, before it is rounded to float32.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use faer::linalg::matmul::matmul;
-use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::column::{Column, columns_of};
-use super::parallel;
-use super::products::{PER_STEP, dot, product};
+use super::products::{PER_STEP, apply, dot};
 use super::whitening::Basis;
+use super::{Standardised, parallel};
 
 /// Rows that are whitened while they are in cache.
 const RUN_ROWS: usize = 480;
@@ -15,6 +18,7 @@ const BAND: usize = 96;
 /// Keeps float32 finite. Under any l2 a weight with this penalty is too small to move a score.
 const LARGEST_PENALTY: f64 = 1e24;
 
+/// Under the row weights, its columns have a mean square of one and are uncorrelated.
 pub struct Table {
     pub rows: usize,
     /// The intercept's column of ones is the last.
@@ -24,26 +28,32 @@ pub struct Table {
     /// The user's |w|^2 is the sum of these times the squared weights, if it was made to be `penalised`.
     pub penalties: Vec<f64>,
     pub penalised: bool,
-    /// The largest row's norm.
-    pub reach: f64,
-    /// A few huge values make whitening squeeze the rest of their column. This is how far, as a factor of up to one.
-    pub squeeze: f64,
+    /// Each row's Euclidean norm.
+    pub norms: Vec<f64>,
     pub intercept: bool,
-    means: Vec<f64>,
+    columns: Vec<Column>,
     basis: Basis,
-    /// Sets of rows on which some scorer is positive while it is zero on all others, such as a rare category.
-    witnesses: Vec<Vec<u32>>,
+    standardised: OnceLock<Standardised>,
 }
 
 impl Table {
     /// The width is the rank plus any intercept, or `least_width` if that is more: then columns of zeros fill up.
-    pub fn new(mut matrix: Mat<f64>, intercept: bool, penalised: bool, least_width: usize) -> Self {
-        let rows = matrix.nrows();
-        let columns = parallel::each(columns_of(&mut matrix), 4 * rows, |column| Column::prepare(column, intercept));
+    /// `weights` have a mean of one.
+    pub fn new(
+        mut matrix: Mat<f64>,
+        weights: Option<&[f64]>,
+        intercept: bool,
+        penalised: bool,
+        least_width: usize,
+    ) -> Self {
+        let (rows, roots): (_, Vec<_>) =
+            (matrix.nrows(), weights.into_iter().flatten().map(|weight| weight.sqrt()).collect());
+        let prepare = |column| Column::prepare(column, weights, &roots, intercept);
+        let columns = parallel::each(columns_of(&mut matrix), 4 * rows, prepare);
         let sizes: Vec<_> = columns.iter().map(|column| column.size).collect();
         let basis = Basis::new(matrix.as_ref(), &sizes, penalised);
         let width = (basis.to_user.ncols() + usize::from(intercept)).max(least_width).max(1);
-        let (values, reach) = whiten(matrix.as_ref(), &sizes, &basis, width, intercept);
+        let (values, norms) = whiten(matrix.as_ref(), &sizes, &roots, &basis, width, intercept);
 
         let mut penalties: Vec<_> =
             basis.to_user.col_iter().map(|column| column.squared_norm_l2().min(LARGEST_PENALTY)).collect();
@@ -51,10 +61,36 @@ impl Table {
         if intercept {
             penalties[width - 1] = 0.0;
         }
-        let squeeze = columns.iter().map(|column| column.squeeze).fold(1.0, f64::min);
-        let means = columns.iter().map(|column| column.mean).collect();
-        let witnesses = columns.into_iter().flat_map(|column| column.witnesses).collect();
-        Self { rows, width, values, penalties, penalised, reach, squeeze, intercept, means, basis, witnesses }
+        Self {
+            rows,
+            width,
+            values,
+            penalties,
+            penalised,
+            norms,
+            intercept,
+            columns,
+            basis,
+            standardised: OnceLock::new(),
+        }
+    }
+
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.values, self.rows, self.width)
+    }
+
+    /// The columns of zeros that fill up its width.
+    pub fn padding(&self) -> Range<usize> {
+        self.rank()..self.width - usize::from(self.intercept)
+    }
+
+    pub fn standardised(&self) -> &Standardised {
+        // It is made outside the cell: making it shares work among threads, and one that waited here could deadlock.
+        self.standardised.get().unwrap_or_else(|| {
+            let deviations: Vec<_> = self.columns.iter().map(|column| column.deviation).collect();
+            let made = Standardised::new(self.matrix(), self.basis.from_user.as_ref(), &deviations, &self.penalties);
+            self.standardised.get_or_init(|| made)
+        })
     }
 
     pub fn rank(&self) -> usize {
@@ -63,14 +99,43 @@ impl Table {
 
     /// The columns that take part in some linear dependency, constant ones included.
     pub fn dependent_columns(&self) -> Vec<usize> {
-        (0..self.means.len()).filter(|&column| self.basis.dependencies.row(column).norm_l2() > 1e-6).collect()
+        (0..self.columns.len()).filter(|&column| self.basis.dependencies.row(column).norm_l2() > 1e-6).collect()
+    }
+
+    /// A basis of the coefficients that give every row the same score, or without an intercept a score of zero.
+    pub fn dependencies(&self) -> Vec<Vec<f64>> {
+        let raw = |(entry, column): (&f64, &Column)| if entry.abs() > 1e-9 { entry / column.size } else { 0.0 };
+        self.basis.dependencies.col_iter().map(|unit| unit.iter().zip(&self.columns).map(raw).collect()).collect()
+    }
+
+    /// Zeroes the user's weights that move scores by less than `share` of what the strongest does.
+    pub fn drop_negligible(&self, user: &mut [f64], share: f64) {
+        let effects: Vec<_> =
+            user.iter().zip(&self.columns).map(|(weight, column)| weight.abs() * column.size).collect();
+        let least = share * effects.iter().copied().fold(0.0, f64::max);
+        for index in (0..effects.len()).filter(|&index| effects[index] < least) {
+            user[self.columns.len()] += std::mem::take(&mut user[index]) * self.columns[index].mean;
+        }
+    }
+
+    /// The score of the mean row, without the intercept. It is zero if the table has none.
+    pub fn mean_score(&self, user: &[f64]) -> f64 {
+        user.iter().zip(&self.columns).map(|(weight, column)| weight * column.mean).sum()
     }
 
     /// The user's weights and, last, the intercept (zero if there is none).
     pub fn user_weights(&self, weights: &[f64]) -> Vec<f64> {
-        let mut user = apply(self.basis.to_user.as_ref(), &weights[..self.rank()]);
-        let shift: f64 = user.iter().zip(&self.means).map(|(weight, mean)| weight * mean).sum();
-        user.push(if self.intercept { weights[self.width - 1] - shift } else { 0.0 });
+        self.mapped(self.basis.to_user.as_ref(), weights)
+    }
+
+    /// The same, but of all weights with those scores the ones of least standardised norm.
+    pub fn standardised_user_weights(&self, weights: &[f64]) -> Vec<f64> {
+        self.mapped(self.standardised().to_user.as_ref(), weights)
+    }
+
+    fn mapped(&self, to_user: MatRef<f64>, weights: &[f64]) -> Vec<f64> {
+        let mut user = apply(to_user, &weights[..self.rank()]);
+        user.push(if self.intercept { weights[self.width - 1] - self.mean_score(&user) } else { 0.0 });
         user
     }
 
@@ -85,14 +150,13 @@ impl Table {
         self.user_weights(&weights)
     }
 
-    /// The inverse of `user_weights`: whitened weights that give the same scores.
+    /// The inverse of `user_weights`: whitened weights that give the same scores. Only a table with an intercept reads one.
     pub fn whitened_weights(&self, user: &[f64]) -> Vec<f64> {
-        let d = self.means.len();
+        let d = self.columns.len();
         let mut weights = apply(self.basis.from_user.as_ref(), &user[..d]);
         weights.resize(self.width, 0.0);
         if self.intercept {
-            weights[self.width - 1] =
-                user[d] + user.iter().zip(&self.means).map(|(weight, mean)| weight * mean).sum::<f64>();
+            weights[self.width - 1] = user[d] + self.mean_score(&user[..d]);
         }
         weights
     }
@@ -101,15 +165,12 @@ impl Table {
     pub fn user_moments(&self, moments: &[f64]) -> Vec<f64> {
         let of_one = if self.intercept { moments[self.width - 1] } else { 0.0 };
         let centred = apply(self.basis.from_user.transpose(), &moments[..self.rank()]);
-        centred.iter().zip(&self.means).map(|(moment, mean)| moment + of_one * mean).chain([of_one]).collect()
-    }
-
-    /// The bits of `labels` under which a single column separates some rows and leaves the others alone.
-    pub fn separated_by_a_column(&self, labels: &[u32]) -> u32 {
-        let mixed = |rows: &Vec<u32>| {
-            rows.iter().fold(0, |mixed, &row| mixed | (labels[row as usize] ^ labels[rows[0] as usize]))
-        };
-        self.witnesses.iter().fold(0, |separated, rows| separated | !mixed(rows))
+        centred
+            .iter()
+            .zip(&self.columns)
+            .map(|(moment, column)| moment + of_one * column.mean)
+            .chain([of_one])
+            .collect()
     }
 }
 
@@ -119,17 +180,20 @@ impl std::fmt::Debug for Table {
     }
 }
 
-fn apply(matrix: MatRef<f64>, vector: &[f64]) -> Vec<f64> {
-    product(matrix, ColRef::from_slice(vector).as_mat()).col_as_slice(0).to_vec()
-}
-
-/// The rows in `basis`, each `width` long, and the largest one's norm.
-fn whiten(unit_columns: MatRef<f64>, sizes: &[f64], basis: &Basis, width: usize, intercept: bool) -> (Vec<f64>, f64) {
+/// The rows in `basis`, each `width` long, and their norms. `unit_columns` were multiplied by `roots`, if there are any.
+fn whiten(
+    unit_columns: MatRef<f64>,
+    sizes: &[f64],
+    roots: &[f64],
+    basis: &Basis,
+    width: usize,
+    intercept: bool,
+) -> (Vec<f64>, Vec<f64>) {
     let (rows, (d, rank)) = (unit_columns.nrows(), basis.to_user.shape());
     let change = Mat::from_fn(rank, d, |axis, column| basis.to_user[(column, axis)] * sizes[column]);
     let (mut values, band) = (vec![0.0; rows * width], if basis.triangular { BAND } else { d });
     let runs = parallel::ranges(rows, RUN_ROWS).zip(values.chunks_mut(RUN_ROWS * width));
-    let reaches = parallel::each(runs, RUN_ROWS * width * (d / PER_STEP + 2), |(rows, values)| {
+    let norms = parallel::each(runs, RUN_ROWS * width * (d / PER_STEP + 2), |(rows, values)| {
         for axes in parallel::ranges(rank, band) {
             let used = if basis.triangular { axes.end } else { d };
             let whitened = MatMut::from_column_major_slice_mut(values, width, rows.len()).get_mut(axes.clone(), ..);
@@ -137,7 +201,11 @@ fn whiten(unit_columns: MatRef<f64>, sizes: &[f64], basis: &Basis, width: usize,
             matmul(whitened, Accum::Replace, change.get(axes, ..used), raw, 1.0, Par::Seq);
         }
         values.chunks_mut(width).filter(|_| intercept).for_each(|row| row[width - 1] = 1.0);
-        values.chunks(width).map(|row| dot(row, row)).fold(0.0, f64::max)
+        for (row, &root) in values.chunks_mut(width).zip(roots.get(rows).unwrap_or_default()) {
+            let scale = if root > 0.0 { root.recip() } else { 0.0 };
+            row[..rank].iter_mut().for_each(|x| *x *= scale);
+        }
+        values.chunks(width).map(|row| dot(row, row).sqrt()).collect::<Vec<_>>()
     });
-    (values, reaches.into_iter().fold(0.0, f64::max).sqrt())
+    (values, norms.concat())
 }

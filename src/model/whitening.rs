@@ -24,7 +24,7 @@ pub struct Basis {
 }
 
 /// Each direction's length under `matrix`, longest first, and the directions.
-fn principal_axes(matrix: MatRef<f64>) -> (Vec<f64>, Mat<f64>) {
+pub(super) fn principal_axes(matrix: MatRef<f64>) -> (Vec<f64>, Mat<f64>) {
     // The Gram matrix is fast, but squares the condition number.
     if matrix.nrows() >= matrix.ncols() {
         let eigen = gram_of(matrix).self_adjoint_eigen(Side::Lower).expect("the matrix is finite");
@@ -47,9 +47,17 @@ pub fn null_space(matrix: MatRef<f64>, tolerance: f64) -> Mat<f64> {
     if matrix.nrows() == 0 {
         return Mat::identity(matrix.ncols(), matrix.ncols());
     }
-    let (lengths, axes) = principal_axes(matrix);
-    let rank = lengths.partition_point(|&length| length > tolerance * lengths[0]);
-    axes.subcols(rank, axes.ncols() - rank).to_owned()
+    // The Gram matrix picks out the short directions, and only those need the matrix's own digits.
+    let eigen = gram_of(matrix).self_adjoint_eigen(Side::Lower).expect("the matrix is finite");
+    let squares = eigen.S().column_vector();
+    let longest = squares[squares.nrows() - 1];
+    let short = eigen.U().get(.., ..squares.iter().filter(|&&square| square <= 1e-4 * longest).count());
+    if short.ncols() == 0 {
+        return short.to_owned();
+    }
+    let (lengths, axes) = singular_axes(product(matrix, short).as_ref());
+    let rank = lengths.partition_point(|&length| length > tolerance * longest.sqrt());
+    product(short, axes.get(.., rank..))
 }
 
 impl Basis {

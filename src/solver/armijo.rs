@@ -19,7 +19,7 @@ const PATIENCE: u32 = 40;
 pub struct Search {
     base_objective: f64,
     base_gradient: f64,
-    /// Of those that its steps have met. The objective's least is no greater.
+    /// The smallest curvature seen along any step: an upper bound on the Hessian's least eigenvalue.
     pub least_curvature: f64,
     /// The objective when it last fell by more than noise.
     milestone: f64,
@@ -78,7 +78,7 @@ impl Search {
     }
 
     /// Whether the point is no higher than the base. A flat spot on a hill is no minimum.
-    pub fn is_level_with(&self, report: &Report) -> bool {
+    pub fn is_no_higher(&self, report: &Report) -> bool {
         report.objective <= self.base_objective + noise(self.base_objective)
     }
 

@@ -1,23 +1,54 @@
 //! One fit's way through the rounds: descent, then any narrowing of a corner or proof of existence.
+//!
+//! A fit ends only at a point that is no higher than its base. One that no rule settles stays `Unfinished`.
 
 use super::armijo::Search;
-use super::stopping::Rules;
-use super::{Fit, Order, Report, Status, Verdict};
+use super::convergence::{Corner, Descent, Precision};
+use super::existence::{self, Tilt};
+use super::{Fit, Group, Order, Outcome, Problem, Report, Status, Verdict, unboundedness};
 use crate::model::Loss;
 use crate::model::loss::Kind;
 
-const FIRST_WIDTH: f64 = 0.25;
+pub const FIRST_WIDTH: f64 = 0.25;
+const NARROWING: f64 = 4.0;
 /// Float32 margins cannot resolve a narrower corner.
 const LAST_WIDTH: f64 = 1e-7;
 /// A tilt that takes longer than this, and than the descent did, is too large or lost in rounding.
 const TILT_ROUNDS: u32 = 60;
 const TILTS: u32 = 4;
+const TILT_SHRINKING: f64 = 5.0;
+/// Newton's method settles a table's convex fit for about the cost of this many rounds, and one more for each column.
+const NEWTON_ROUNDS: u32 = 60;
+
+/// The rules for one group's fits, on one backend.
+pub struct Rules<'a> {
+    problem: &'a Problem,
+    precision: Precision,
+    descent: Descent,
+    tilt: Tilt,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(problem: &'a Problem, group: &Group, precision: Precision) -> Self {
+        Self {
+            problem,
+            precision,
+            descent: Descent::new(problem, group, precision),
+            tilt: Tilt::new(problem, precision),
+        }
+    }
+
+    fn most_rounds(&self, fit: &Fit) -> u32 {
+        let (most, to_newton) = (self.problem.settings.max_rounds, NEWTON_ROUNDS + self.problem.width as u32);
+        if self.problem.source().is_none() && fit.is_convex() { most.min(to_newton) } else { most }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
     Descending,
-    /// Reading off the objective with its corner sharp.
-    Measuring,
+    /// Evaluating the last point once more, and then ending like this.
+    Ending(Status),
     /// Descending on a tilted loss, until this round at the latest.
     Certifying {
         last_round: u32,
@@ -31,35 +62,21 @@ pub struct Course {
     stage: Stage,
     /// The tilt, or the corner's width.
     pub knob: f64,
-    /// A proof that there is no minimiser. Descent then goes on only to give the fit weights.
-    pub known: Option<Status>,
-    /// A single column separates some rows.
-    pub partly_separated: bool,
-    /// Its last point, made long enough, costs nothing.
-    pub costless: bool,
-    pub status: Status,
-    pub rounds: u32,
-    pub objective: f64,
+    pub outcome: Outcome,
+    /// These two are at its weights.
     pub least_margin: f64,
+    pub gradient_bound: f64,
 }
 
 impl Course {
-    pub fn first_knob(loss: Loss) -> f64 {
-        if loss.traits().kind == Kind::Cornered { FIRST_WIDTH } else { 0.0 }
-    }
-
     pub fn new(loss: Loss) -> Self {
         Self {
             search: Search::START,
             stage: Stage::Descending,
-            knob: Self::first_knob(loss),
-            known: None,
-            partly_separated: false,
-            costless: false,
-            status: Status::Unfinished,
-            rounds: 0,
-            objective: f64::NAN,
+            knob: if loss.traits().kind == Kind::Cornered { FIRST_WIDTH } else { 0.0 },
+            outcome: Outcome::new(Status::Unfinished, f64::NAN, 0),
             least_margin: f64::NAN,
+            gradient_bound: f64::NAN,
         }
     }
 
@@ -70,56 +87,67 @@ impl Course {
 
     /// The order that follows `last`, given its report. `None` retires the fit.
     pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
-        self.rounds += 1;
-        if let Stage::Certifying { last_round, tilts } = self.stage {
-            return self.certify(last, report, fit, rules, last_round, tilts);
+        self.outcome.rounds += 1;
+        match self.stage {
+            Stage::Descending => self.descend(last, report, fit, rules),
+            Stage::Ending(status) => self.end(status, report.objective),
+            Stage::Certifying { last_round, tilts } => self.certify(last, report, fit, rules, last_round, tilts),
         }
-        (self.objective, self.least_margin) = (report.objective, report.least_margin);
-        self.costless = fit.can_cost_nothing() && report.least_margin > 0.5;
-        if matches!(self.stage, Stage::Measuring) {
-            return self.end(Status::Converged);
-        }
-        if rules.falls_for_ever(fit, report) {
-            self.objective = f64::NEG_INFINITY;
-            return self.end(Status::Unbounded);
-        }
-        if fit.can_separate() && rules.separates(report) {
-            // The first vector that separates is a poor classifier, and on a table it will be scored as one.
-            if rules.problem.source().is_some() {
-                return self.end(Status::Separable);
-            }
-            self.known = Some(Status::Separable);
-        }
-        let kind = fit.loss.traits().kind;
-        if kind == Kind::Linear {
-            return self.end(if fit.l2 > 0.0 { Status::Converged } else { Status::Unbounded });
-        }
-        self.search.note_curvature(last, report);
-        if self.search.is_level_with(report) {
-            if let Some(status) = self.known.filter(|_| rules.is_flat(report)) {
-                return self.end(status);
-            }
-            if kind == Kind::Cornered {
-                if let Some(order) = self.narrow(last, report, rules) {
-                    return Some(order);
-                }
-            } else if self.known.is_none()
-                && rules.has_converged(fit, report, self.search.least_curvature, self.partly_separated)
-            {
-                if !(rules.problem.certify && fit.can_separate() && fit.loss == Loss::Logistic) {
-                    return self.end(Status::Converged);
-                }
-                return Some(self.tilt(last, Verdict::Keep, rules.first_tilt(fit, report)?, 1));
-            }
-        }
-        let stalled = report.gradient_max <= rules.noise(report) || self.rounds >= rules.problem.settings.max_rounds;
-        let next = if stalled { None } else { self.search.next(last, report, fit, rules.problem) };
-        next.or_else(|| self.end(self.known.unwrap_or(Status::Unfinished)))
     }
 
-    fn end(&mut self, status: Status) -> Option<Order> {
-        (self.status, self.objective) = if self.costless { (Status::Converged, 0.0) } else { (status, self.objective) };
+    fn descend(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
+        self.search.note_curvature(last, report);
+        let (accepted, Precision { epsilon, width, .. }) = (self.search.is_no_higher(report), rules.precision);
+        if accepted {
+            (self.outcome.objective, self.least_margin) = (report.objective, report.least_margin);
+            if unboundedness::by_report(fit, report, epsilon) {
+                return self.end(Status::Unbounded, f64::NEG_INFINITY);
+            }
+            if let Some(status) = existence::by_separation(fit, report.least_margin, report.weight_norm, width, epsilon)
+            {
+                self.outcome.costless = status == Status::Converged;
+                return self.end(status, 0.0);
+            }
+            match fit.loss.traits().kind {
+                Kind::Linear if fit.l2 > 0.0 => return self.end(Status::Converged, report.objective),
+                Kind::Linear => return self.end(Status::Unbounded, report.objective),
+                Kind::Cornered => match rules.descent.corner(report) {
+                    Corner::Converged => {
+                        // The objective is read off with the corner sharp.
+                        self.stage = Stage::Ending(Status::Converged);
+                        return Some(Order { verdict: Verdict::Stay, amount: 0.0, ..last });
+                    }
+                    Corner::Narrow if self.knob > LAST_WIDTH => {
+                        return Some(self.turn(last, Verdict::Stay, self.knob / NARROWING));
+                    }
+                    _ => {}
+                },
+                _ if rules.descent.has_converged(fit, report, self.search.least_curvature) => {
+                    return self.end_or_certify(last, report, fit, rules);
+                }
+                _ => {}
+            }
+        }
+        let lost_in_rounding = accepted && report.gradient_max <= rules.precision.of_gradient_entry(report);
+        let goes_on = !lost_in_rounding && self.outcome.rounds < rules.most_rounds(fit);
+        goes_on.then(|| self.search.next(last, report, fit, rules.problem)).flatten().or_else(|| {
+            // A step of zero takes a rejected point back to its base.
+            (self.outcome.stalled, self.stage) = (true, Stage::Ending(Status::Unfinished));
+            (!accepted && last.steps()).then_some(Order { verdict: Verdict::Retry, amount: 0.0, ..last })
+        })
+    }
+
+    fn end(&mut self, status: Status, objective: f64) -> Option<Order> {
+        (self.outcome.status, self.outcome.objective) = (status, objective);
         None
+    }
+
+    fn end_or_certify(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
+        self.gradient_bound = rules.precision.gradient_bound(fit, report);
+        if !(rules.problem.certify && fit.can_separate() && fit.is_convex()) {
+            return self.end(Status::Converged, report.objective);
+        }
+        Some(self.tilt(last, Verdict::Keep, rules.tilt.first(fit, report)?, 1))
     }
 
     /// Sets the knob, which gives the search a new objective. The past moves stay.
@@ -128,23 +156,9 @@ impl Course {
         Order { verdict, amount: knob as f32, ..last }
     }
 
-    /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
-    /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
-    /// The corner is narrowed once the gap, which only that can close, is the larger part.
-    fn narrow(&mut self, last: Order, report: &Report, rules: &Rules) -> Option<Order> {
-        let allowed = rules.problem.settings.corner_tolerance() * report.objective.abs();
-        let slack = report.gradient_norm * report.weight_norm.max(1.0) / rules.least_variance.sqrt();
-        let alignment = (1.5 / (rules.problem.width as f64).sqrt()).max(0.1);
-        if (self.costless && report.least_margin >= 1.0) || report.gap + alignment * slack <= allowed {
-            self.stage = Stage::Measuring;
-            return Some(self.turn(last, Verdict::Stay, 0.0));
-        }
-        (0.03 * slack <= report.gap && report.gap > allowed / 2.0 && self.knob > LAST_WIDTH)
-            .then(|| self.turn(last, Verdict::Stay, self.knob / 4.0))
-    }
-
     fn tilt(&mut self, last: Order, verdict: Verdict, tilt: f64, tilts: u32) -> Order {
-        self.stage = Stage::Certifying { last_round: self.rounds + TILT_ROUNDS.max(self.rounds / tilts), tilts };
+        let rounds = self.outcome.rounds;
+        self.stage = Stage::Certifying { last_round: rounds + TILT_ROUNDS.max(rounds / tilts), tilts };
         self.turn(last, verdict, tilt)
     }
 
@@ -157,15 +171,14 @@ impl Course {
         last_round: u32,
         tilts: u32,
     ) -> Option<Order> {
-        if rules.certifies(fit, report, self.knob) {
-            return self.end(Status::Converged);
+        if rules.tilt.certifies(fit, report, self.knob) {
+            return self.end(Status::Converged, self.outcome.objective);
         }
         // Below zero the tilted loss has no minimum.
-        let hopeful = report.objective >= 0.0 && self.rounds < last_round;
-        let next = hopeful.then(|| self.search.next(last, report, fit, rules.problem)).flatten();
-        next.or_else(|| {
-            let smaller = rules.usable_tilt(fit, self.objective, self.knob / 5.0).filter(|_| tilts < TILTS)?;
-            Some(self.tilt(last, Verdict::Restore, smaller, tilts + 1))
+        let hopeful = report.objective >= 0.0 && self.outcome.rounds < last_round;
+        hopeful.then(|| self.search.next(last, report, fit, rules.problem)).flatten().or_else(|| {
+            let smaller = rules.tilt.usable(fit, self.outcome.objective, self.knob / TILT_SHRINKING);
+            Some(self.tilt(last, Verdict::Restore, smaller.filter(|_| tilts < TILTS)?, tilts + 1))
         })
     }
 }

@@ -3,18 +3,27 @@
 //!
 //! The backend keeps the vectors and evaluates one point per live fit in each round. Everything
 //! that is decided, is decided here, once for all backends.
+//!
+//! Three questions end a fit, and each has a module that descent and Newton's method both ask: `convergence`,
+//! `existence` and `unboundedness`. A fit that descent leaves in doubt goes to `finish`, in float64.
 
 mod armijo;
 mod backend;
 mod batch;
-mod constants;
+mod convergence;
 mod course;
+mod enclosure;
 pub mod exact;
+mod existence;
+mod finish;
+mod intercept_only;
+mod outcome;
 mod problem;
-mod stopping;
+mod unboundedness;
 
 pub use backend::{Backend, Order, Report, Verdict};
-pub use batch::{Outcome, Solution, set_starts, solve};
+pub use batch::{set_starts, solve};
+pub use outcome::{Outcome, Solution};
 pub use problem::{Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Problem};
 use serde::{Deserialize, Serialize};
 
@@ -61,13 +70,6 @@ pub struct Settings {
     pub tol: f64,
     /// Rounds of descent after which Newton's method takes a fit over.
     pub max_rounds: u32,
-}
-
-impl Settings {
-    /// The relative error allowed in an objective with a corner, whose gradient does not vanish.
-    pub fn corner_tolerance(&self) -> f64 {
-        70.0 * self.tol
-    }
 }
 
 impl Default for Settings {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Settings;
+use super::{Backend, Settings};
 use crate::model::loss::{Growth, Kind, Weighting};
 use crate::model::stream::Address;
 use crate::model::{Features, Loss, Source, Table};
@@ -26,8 +26,12 @@ pub struct Problem {
     /// Whether any fit has a weighting other than the plain one, or rows have weights.
     pub weighted: bool,
     pub two_sided: bool,
-    /// Whether `Converged` needs a proof that a minimiser exists.
+    /// Whether `Converged` on drawn data needs a proof that a minimiser exists. On a table it always does.
     pub certify: bool,
+    /// Whether every fit is finished in float64, whatever the tolerance.
+    pub exact: bool,
+    /// Makes a float64 backend, for the fits whose path must not depend on rounding.
+    pub reference: fn(&Problem) -> Box<dyn Backend>,
     /// The most fits in one group. Fit `k` of group `g` has slot `g * group_size + k`.
     pub group_size: usize,
     pub settings: Settings,
@@ -62,14 +66,20 @@ impl Problem {
         }
     }
 
-    /// About the least variance of a unit combination of the columns, outliers aside. It is one for white features.
-    pub(super) fn least_variance(&self, group: &Group) -> f64 {
+    /// About the least variance of a unit combination of the columns. It is one for white features.
+    pub(super) fn least_variance(&self) -> f64 {
         match self.source().map(|source| &source.features) {
-            None => group.table().map_or(1.0, |table| table.squeeze.powi(2)),
-            Some(Features::Gaussian) => 1.0,
+            None | Some(Features::Gaussian) => 1.0,
             Some(Features::Uniform) => 1.0 / (12.0 + if self.intercept { 3.0 * self.width as f64 } else { 0.0 }),
             Some(Features::Atoms(_)) => 1e-4,
         }
+    }
+
+    /// Whether drawn rows may leave some direction of the weights free.
+    pub fn may_lack_rank(&self) -> bool {
+        let absent =
+            self.row_weights.iter().flat_map(|weights| weights.iter()).filter(|&&weight| weight == 0.0).count();
+        self.source().is_some_and(|source| self.rows - absent < self.width || !source.features.atoms().is_empty())
     }
 }
 
@@ -100,18 +110,23 @@ impl Fit {
 
     /// Whether separable labels give it an objective of zero.
     pub fn can_cost_nothing(&self) -> bool {
-        matches!(self.loss, Loss::Hinge | Loss::SquaredHinge) && self.l2 == 0.0 && !self.weighting.is_two_sided()
+        self.loss.traits().flat && self.l2 == 0.0 && !self.weighting.is_two_sided()
     }
 
-    /// The logistic loss curves alike on both sides, so it stays convex unless a class's negative weight is the larger.
+    /// A negative weight spoils convexity, unless the loss is linear-odd and each class's own weight makes up for it.
     pub fn is_convex(&self) -> bool {
-        let Weighting { own, mirrored } = self.weighting;
-        let stays_convex = self.loss == Loss::Logistic && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
-        self.loss.traits().convex && (stays_convex || !self.can_be_unbounded())
+        let (Weighting { own, mirrored }, traits) = (self.weighting, self.loss.traits());
+        let made_up = traits.linear_odd && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
+        traits.kind == Kind::Linear || (traits.convex && (made_up || !self.has_negative_weight()))
     }
 
+    pub fn has_negative_weight(&self) -> bool {
+        self.weighting.mirrored.iter().any(|&weight| weight < 0.0)
+    }
+
+    /// Whether a negative weight falls on a loss that grows faster on one side than on the other.
     pub fn can_be_unbounded(&self) -> bool {
-        self.loss.traits().growth != Growth::Neither && self.weighting.mirrored.iter().any(|&weight| weight < 0.0)
+        self.loss.traits().growth != Growth::Neither && self.has_negative_weight()
     }
 }
 

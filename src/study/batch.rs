@@ -203,8 +203,15 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         }
         let largest = matrix.norm_max();
         let in_range = largest == 0.0 || (1.0 / LARGEST_VALUE..=LARGEST_VALUE).contains(&largest);
-        (in_range && matrix.sum().is_finite())
-            .then(|| Arc::new(Table::new(matrix, problem.intercept, spec.l2 > 0.0, problem.width)))
+        (in_range && matrix.sum().is_finite()).then(|| {
+            Arc::new(Table::new(
+                matrix,
+                problem.row_weights.as_deref(),
+                problem.intercept,
+                spec.l2 > 0.0,
+                problem.width,
+            ))
+        })
     }
 
     fn task(

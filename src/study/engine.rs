@@ -158,7 +158,7 @@ impl Engine {
             (None, BackendChoice::Reference) => (Cpu::<f64>::bytes(problem), true),
             (None, _) => (Cpu::<f32>::bytes(problem), true),
         };
-        let table = if problem.source().is_some() { 0 } else { 24 * problem.rows as u64 * problem.width as u64 };
+        let table = if problem.source().is_some() { 0 } else { 32 * problem.rows as u64 * problem.width as u64 };
         (bytes, exact::Loaded::bytes(problem) + table + if in_host_memory { bytes } else { 0 })
     }
 
@@ -215,8 +215,8 @@ impl Engine {
                 let workspace = (capacity > 0).then(|| Workspace::new(&gpu, problem, &layout, capacity)).flatten();
                 Box::new(workspace.ok_or_else(|| Error::device("it has no room for one trial"))?)
             }
-            (None, BackendChoice::Reference) => Box::new(Cpu::<f64>::new(problem)),
-            (None, _) => Box::new(Cpu::<f32>::new(problem)),
+            (None, BackendChoice::Reference) => Cpu::<f64>::boxed(problem),
+            (None, _) => Cpu::<f32>::boxed(problem),
         })
     }
 }

@@ -6,17 +6,16 @@ use super::{BackendChoice, Engine};
 use crate::Result;
 use crate::cpu::similarity;
 pub use crate::cpu::similarity::Vote;
+use crate::model::column::variance;
 
 /// Under a wider bandwidth the kernel is so near one that float32 loses its variation. The default gives about 1.
 const LEAST_FOR_FLOAT32: f64 = 0.01;
 
 /// The root of the columns' summed variances, which puts a typical pair of rows at exp(-1).
-pub fn default_bandwidth(points: MatRef<f64>) -> f64 {
-    let variance = |column: faer::ColRef<f64>| {
-        let mean = column.sum() / points.nrows() as f64;
-        column.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / points.nrows() as f64
-    };
-    Some(points.col_iter().map(variance).sum::<f64>().sqrt()).filter(|&bandwidth| bandwidth > 0.0).unwrap_or(1.0)
+/// `weights` have a mean of one.
+pub fn default_bandwidth(points: &Mat<f64>, weights: Option<&[f64]>) -> f64 {
+    let variances = (0..points.ncols()).map(|column| variance(points.col_as_slice(column), weights));
+    Some(variances.sum::<f64>().sqrt()).filter(|&bandwidth| bandwidth > 0.0).unwrap_or(1.0)
 }
 
 /// For each query and each vote, the sum of coefficient times kernel over `points`.

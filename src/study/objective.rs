@@ -106,11 +106,13 @@ impl From<ClassWeights> for String {
 
 /// The weighted share of `labels` that are positive.
 pub(super) fn positive_share(labels: impl Iterator<Item = bool>, weights: Option<&[f64]>) -> f64 {
-    let add = |(positive, all), (row, label)| {
-        let weight = weights.map_or(1.0, |weights: &[f64]| weights[row]);
-        (positive + if label { weight } else { 0.0 }, all + weight)
+    let Some(weights) = weights else {
+        let (positive, all) =
+            labels.fold((0u32, 0u32), |(positive, all), label| (positive + u32::from(label), all + 1));
+        return f64::from(positive) / f64::from(all);
     };
-    let (positive, all) = labels.enumerate().fold((0.0, 0.0), add);
+    let add = |(positive, all), (label, weight)| (positive + f64::from(label) * weight, all + weight);
+    let (positive, all) = labels.zip(weights).fold((0.0, 0.0), add);
     positive / all
 }
 

@@ -1,4 +1,15 @@
-//! Metrics of scores against labels: errors, AUC, and the most accurate threshold.
+//! Metrics of scores against labels: errors, AUC, and the most accurate threshold. A row of weight k counts as k rows.
+
+/// Linear scores that are closer than this, times their range if that is below one, differ only by a solver's residue.
+const RESOLUTION: f64 = 1e-6;
+
+/// Which scores count as equal.
+#[derive(Clone, Copy)]
+pub enum Ties {
+    /// For a kernel scorer, whose tiniest scores still have a meaning.
+    Exact,
+    WithinResidue,
+}
 
 /// How scores do on labelled rows.
 #[derive(Clone, Copy, Debug)]
@@ -10,62 +21,81 @@ pub struct Ranking {
     pub auc: f64,
 }
 
-/// The scores of negatives and of positives, each sorted.
-fn by_class(scores: &[f64], labels: impl IntoIterator<Item = bool>) -> [Vec<f64>; 2] {
-    // Integers in the same order sort about twice as fast as floats.
-    let flip = |bits: i64| bits ^ (((bits >> 63) as u64) >> 1) as i64;
-    let mut keys = [Vec::with_capacity(scores.len()), Vec::with_capacity(scores.len())];
-    scores
-        .iter()
-        .zip(labels)
-        .for_each(|(score, label)| keys[usize::from(label)].push(flip((score + 0.0).to_bits() as i64)));
-    keys.map(|mut keys| {
-        keys.sort_unstable();
-        keys.into_iter().map(|key| f64::from_bits(flip(key) as u64)).collect()
-    })
+/// Rows whose scores are tied.
+struct Level {
+    low: f64,
+    high: f64,
+    /// Of its negatives and of its positives.
+    masses: [f64; 2],
 }
 
-impl Ranking {
+/// Labelled rows in the order of their scores.
+pub struct Ranked {
+    levels: Vec<Level>,
+    masses: [f64; 2],
+    resolution: f64,
+}
+
+impl Ranked {
+    pub fn new(scores: &[f64], labels: &[bool], weights: Option<&[f64]>, ties: Ties) -> Self {
+        // Integers in the same order sort about twice as fast as floats.
+        let key = |score: f64| {
+            let bits = (score + 0.0).to_bits() as i64;
+            bits ^ (((bits >> 63) as u64) >> 1) as i64
+        };
+        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        let mut rows: Vec<_> =
+            (0..scores.len()).filter(|&row| weight(row) > 0.0).map(|row| (key(scores[row]), row)).collect();
+        rows.sort_unstable_by_key(|&(key, _)| key);
+        let range = rows.first().zip(rows.last()).map_or(0.0, |(first, last)| scores[last.1] - scores[first.1]);
+        let resolution = if let Ties::Exact = ties { 0.0 } else { RESOLUTION * range.min(1.0) };
+        let (mut levels, mut masses) = (Vec::<Level>::with_capacity(rows.len()), [0.0; 2]);
+        for (_, row) in rows {
+            let (score, class) = (scores[row], usize::from(labels[row]));
+            let level = match levels.last_mut() {
+                Some(level) if score - level.low <= resolution => level,
+                _ => levels.push_mut(Level { low: score, high: score, masses: [0.0; 2] }),
+            };
+            level.high = score;
+            level.masses[class] += weight(row);
+            masses[class] += weight(row);
+        }
+        Self { levels, masses, resolution }
+    }
+
     /// Without a `threshold` a zero score is wrong for both classes. With one, a row is positive if it is above it.
-    pub fn new(scores: &[f64], labels: &[bool], threshold: Option<f64>) -> Self {
-        let [negatives, positives] = by_class(scores, labels.iter().copied());
-        let right_negatives =
-            negatives.partition_point(|&score| threshold.map_or(score < 0.0, |threshold| score <= threshold));
-        let wrong =
-            [negatives.len() - right_negatives, positives.partition_point(|&score| score <= threshold.unwrap_or(0.0))];
-        let (mut below, mut not_above, mut doubled_wins) = (0, 0, 0);
-        for &score in &positives {
-            below += negatives[below..].iter().take_while(|&&other| other < score).count();
-            not_above += negatives[not_above..].iter().take_while(|&&other| other <= score).count();
-            doubled_wins += below + not_above;
+    pub fn metrics(&self, threshold: Option<f64>) -> Ranking {
+        let (mut wrong, mut negatives_below, mut wins) = ([0.0; 2], 0.0, 0.0);
+        for &Level { low, masses: [negatives, positives], .. } in &self.levels {
+            let is_positive = low > threshold.unwrap_or(0.0) + self.resolution;
+            let is_negative = if threshold.is_some() { !is_positive } else { low < -self.resolution };
+            wrong = [wrong[0] + negatives * f64::from(!is_negative), wrong[1] + positives * f64::from(!is_positive)];
+            wins += positives * (negatives_below + negatives / 2.0);
+            negatives_below += negatives;
         }
-        let [negatives, positives] = [negatives.len() as f64, positives.len() as f64];
-        Self {
-            error: (wrong[0] + wrong[1]) as f64 / scores.len() as f64,
-            balanced_error: (wrong[0] as f64 / negatives).midpoint(wrong[1] as f64 / positives),
-            auc: doubled_wins as f64 / (2.0 * negatives * positives),
+        let [negatives, positives] = self.masses;
+        Ranking {
+            error: (wrong[0] + wrong[1]) / (negatives + positives),
+            balanced_error: (wrong[0] / negatives).midpoint(wrong[1] / positives),
+            auc: wins / (negatives * positives),
         }
     }
-}
 
-/// The threshold with the fewest errors: midway between two scores or infinite, and the lowest of equals.
-pub fn tuned_threshold(scores: &[f64], labels: impl IntoIterator<Item = bool>) -> f64 {
-    let [negatives, positives] = by_class(scores, labels);
-    // Raising it pays only when it passes a negative, so the best lies just above one.
-    let (mut fewest, mut best, mut passed) = (negatives.len(), f64::NEG_INFINITY, 0);
-    for (index, &score) in negatives.iter().enumerate() {
-        let next_negative = negatives.get(index + 1).copied().unwrap_or(f64::INFINITY);
-        passed += positives[passed..].iter().take_while(|&&other| other <= score).count();
-        let errors = negatives.len() - index - 1 + passed;
-        if next_negative > score && errors < fewest {
-            let next = next_negative.min(positives.get(passed).copied().unwrap_or(f64::INFINITY));
-            (fewest, best) = (
-                errors,
-                Some(score.midpoint(next)).filter(|&middle| middle < next || next.is_infinite()).unwrap_or(score),
-            );
+    /// The threshold with the fewest errors: midway between two scores or infinite, and the lowest of equals.
+    pub fn tuned_threshold(&self) -> f64 {
+        // Sums of weights that should be equal differ by their rounding.
+        let rounding = 1e-12 * (self.masses[0] + self.masses[1]);
+        let (mut gain, mut best_gain, mut best) = (0.0, 0.0, f64::NEG_INFINITY);
+        for (index, level) in self.levels.iter().enumerate() {
+            gain += level.masses[0] - level.masses[1];
+            if gain > best_gain + rounding {
+                let next = self.levels.get(index + 1).map_or(f64::INFINITY, |next| next.low);
+                let middle = level.high.midpoint(next);
+                (best_gain, best) = (gain, if middle < next || next.is_infinite() { middle } else { level.high });
+            }
         }
+        best
     }
-    best
 }
 
 #[cfg(test)]
@@ -87,7 +117,9 @@ mod tests {
             let wins: Vec<_> = pairs.map(|gap| 0.5 + 0.5 * gap.clamp(-1.0, 1.0)).collect();
             let errors = |threshold: f64| rows().filter(|&(&score, &label)| (score > threshold) != label).count();
 
-            let at_zero = Ranking::new(&scores, &labels, None);
+            let residues: Vec<_> = scores.iter().map(|score| score + stream.random_range(-1e-9..1e-9)).collect();
+            let ranked = Ranked::new(&residues, &labels, None, Ties::WithinResidue);
+            let at_zero = ranked.metrics(None);
             assert_eq!(at_zero.auc, wins.iter().sum::<f64>() / wins.len() as f64);
             assert_eq!(
                 at_zero.error,
@@ -96,9 +128,9 @@ mod tests {
             );
             let lowest_best =
                 [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5].into_iter().min_by_key(|&threshold| errors(threshold)).unwrap();
-            let tuned = tuned_threshold(&scores, labels.iter().copied());
+            let tuned = ranked.tuned_threshold();
             assert!(scores.iter().all(|&score| (score > tuned) == (score > lowest_best)));
-            assert_eq!(Ranking::new(&scores, &labels, Some(tuned)).error, errors(lowest_best) as f64 / 12.0);
+            assert_eq!(ranked.metrics(Some(tuned)).error, errors(lowest_best) as f64 / 12.0);
         }
     }
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClassWeights, Estimator};
+use super::{ClassWeights, Estimator, objective};
+use crate::Result;
 use crate::model::{Dataset, Labels, Loss, Scale, named};
 use crate::solver::Settings;
 
@@ -120,7 +121,7 @@ impl Default for Spec {
             data: None,
             test_size: None,
             test_fraction: 0.2,
-            splits: 10,
+            splits: 100,
             scale: Scale::None,
             threshold: Cut::Zero,
             rho: (0..=20).map(|percent| f64::from(percent) / 100.0).collect(),
@@ -217,6 +218,17 @@ pub struct DataNote {
 }
 
 impl Data {
+    /// Without the rows of weight zero, which are absent.
+    pub fn present(self) -> Result<Self> {
+        let present = |rows: Dataset| {
+            rows.check()?;
+            objective::check_row_weights(rows.weights.as_deref(), rows.rows())?;
+            let present = rows.present_rows();
+            Ok(if present.len() < rows.rows() { rows.select(&present) } else { rows })
+        };
+        Ok(Self { rows: present(self.rows)?, test: self.test.map(present).transpose()? })
+    }
+
     pub fn note(&self) -> DataNote {
         let positives = self.rows.labels.iter().filter(|&&label| label).count();
         DataNote {

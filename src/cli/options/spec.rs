@@ -138,7 +138,7 @@ pub struct SweepOptions {
     /// The share of each class that a split holds out [default: 0.2]
     #[arg(long, requires = "data", allow_hyphen_values = true, help_heading = "Data")]
     test_fraction: Option<f64>,
-    /// Splits, over which the trials are spread [default: 10]
+    /// Splits, over which the trials are spread [default: 100]
     #[arg(long, help_heading = "Data")]
     splits: Option<usize>,
     /// A distribution from the papers, which sets the defaults of --n, --d, --signal and --labels
@@ -255,7 +255,7 @@ impl SweepOptions {
                 &mut notes,
             )
         };
-        let data = self.data.as_ref().map(load).transpose()?.map(|(data, _)| data);
+        let data = self.data.as_ref().map(load).transpose()?.map(|(data, _)| data.present()).transpose()?;
         spec.data = data.as_ref().map(Data::note);
         Ok(Loaded { design: Design::new(&spec)?, data, notes })
     }

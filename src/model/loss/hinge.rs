@@ -12,7 +12,14 @@ pub struct Hinge;
 const SHARP: f64 = 1e-18;
 
 impl Formula for Hinge {
-    const TRAITS: Traits = Traits { curvature: 0.5, convex: true, kind: Kind::Cornered, growth: Growth::Linear };
+    const TRAITS: Traits = Traits {
+        curvature: 0.5,
+        convex: true,
+        linear_odd: false,
+        flat: true,
+        kind: Kind::Cornered,
+        growth: Growth::Linear,
+    };
 
     #[inline]
     fn at(margin: f64, width: f64) -> [f64; 3] {

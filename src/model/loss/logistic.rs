@@ -12,7 +12,14 @@ pub fn sigmoid(score: f64) -> f64 {
 }
 
 impl Formula for Logistic {
-    const TRAITS: Traits = Traits { curvature: 0.25, convex: true, kind: Kind::Vanishing, growth: Growth::Linear };
+    const TRAITS: Traits = Traits {
+        curvature: 0.25,
+        convex: true,
+        linear_odd: true,
+        flat: false,
+        kind: Kind::Vanishing,
+        growth: Growth::Linear,
+    };
 
     #[inline]
     fn at(margin: f64, tilt: f64) -> [f64; 3] {

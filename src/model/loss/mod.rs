@@ -60,14 +60,18 @@ impl Loss {
         self.at(margin, 0.0)[0]
     }
 
-    /// The mean loss of `scores` on rows with these `labels`.
-    pub fn mean(self, scores: &[f64], labels: &[bool]) -> f64 {
-        let (mut run, mut bits) = ([0.0; Rows::<f64>::MOST], [0; Rows::<f64>::MOST]);
-        let sums = scores.chunks(run.len()).zip(labels.chunks(run.len())).map(|(scores, labels)| {
-            run[..scores.len()].copy_from_slice(scores);
-            bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits = label.into());
-            let rows = Rows { count: scores.len(), labels: &bits, member: 0, weights: None };
-            dispatch!(Level::new(), simd => self.sum(simd, &mut run, rows, None, 0.0)).loss
+    /// The mean loss of `scores` on rows with these `labels`, and `weights` whose mean is one.
+    pub fn mean(self, scores: &[f64], labels: &[bool], weights: Option<&[f64]>) -> f64 {
+        const RUN: usize = Rows::<f64>::MOST;
+        let (mut run, mut bits, mut run_weights) = ([0.0; RUN], [0; RUN], [0.0; RUN]);
+        let sums = super::parallel::ranges(scores.len(), RUN).map(|range| {
+            let count = range.len();
+            run[..count].copy_from_slice(&scores[range.clone()]);
+            bits.iter_mut().zip(&labels[range.clone()]).for_each(|(bits, &label)| *bits = label.into());
+            weights.inspect(|weights| run_weights[..count].copy_from_slice(&weights[range]));
+            let rows = Rows { count, labels: &bits, member: 0, weights: Some(&run_weights[..]) };
+            dispatch!(Level::new(), simd => self.sum(simd, &mut run, rows, weights.and(Some(&Weighting::PLAIN)), 0.0))
+                .loss
         });
         sums.sum::<f64>() / scores.len() as f64
     }
@@ -79,6 +83,10 @@ pub struct Traits {
     /// A typical second derivative, which sizes the first step.
     pub curvature: f64,
     pub convex: bool,
+    /// loss(m) - loss(-m) is linear in m, so the loss curves alike at m and at -m.
+    pub linear_odd: bool,
+    /// It is zero from a margin of one on, so a minimiser need not be unique.
+    pub flat: bool,
     pub kind: Kind,
     pub growth: Growth,
 }

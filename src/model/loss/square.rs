@@ -8,7 +8,14 @@ use crate::model::lanes::{Lanes, Real};
 pub struct Square;
 
 impl Formula for Square {
-    const TRAITS: Traits = Traits { curvature: 2.0, convex: true, kind: Kind::Attained, growth: Growth::Neither };
+    const TRAITS: Traits = Traits {
+        curvature: 2.0,
+        convex: true,
+        linear_odd: true,
+        flat: false,
+        kind: Kind::Attained,
+        growth: Growth::Neither,
+    };
 
     #[inline]
     fn at(margin: f64, _: f64) -> [f64; 3] {

@@ -8,7 +8,14 @@ use crate::model::lanes::{Lanes, Real, splat};
 pub struct SquaredHinge;
 
 impl Formula for SquaredHinge {
-    const TRAITS: Traits = Traits { curvature: 2.0, convex: true, kind: Kind::Attained, growth: Growth::Quadratic };
+    const TRAITS: Traits = Traits {
+        curvature: 2.0,
+        convex: true,
+        linear_odd: false,
+        flat: true,
+        kind: Kind::Attained,
+        growth: Growth::Quadratic,
+    };
 
     #[inline]
     fn at(margin: f64, _: f64) -> [f64; 3] {

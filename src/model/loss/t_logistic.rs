@@ -9,7 +9,14 @@ use crate::model::lanes::{Lanes, Real, ln, splat};
 pub struct TLogistic;
 
 impl Formula for TLogistic {
-    const TRAITS: Traits = Traits { curvature: 0.25, convex: false, kind: Kind::Vanishing, growth: Growth::Logarithmic };
+    const TRAITS: Traits = Traits {
+        curvature: 0.25,
+        convex: false,
+        linear_odd: false,
+        flat: false,
+        kind: Kind::Vanishing,
+        growth: Growth::Logarithmic,
+    };
 
     #[inline]
     fn at(margin: f64, _: f64) -> [f64; 3] {

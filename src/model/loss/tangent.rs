@@ -8,7 +8,14 @@ use crate::model::lanes::{Lanes, Real, atan};
 pub struct Tangent;
 
 impl Formula for Tangent {
-    const TRAITS: Traits = Traits { curvature: 8.0, convex: false, kind: Kind::Attained, growth: Growth::Neither };
+    const TRAITS: Traits = Traits {
+        curvature: 8.0,
+        convex: false,
+        linear_odd: false,
+        flat: false,
+        kind: Kind::Attained,
+        growth: Growth::Neither,
+    };
 
     #[inline]
     fn at(margin: f64, _: f64) -> [f64; 3] {

@@ -8,7 +8,14 @@ use crate::model::lanes::{Lanes, Real, splat};
 pub struct Unhinged;
 
 impl Formula for Unhinged {
-    const TRAITS: Traits = Traits { curvature: 1.0, convex: true, kind: Kind::Linear, growth: Growth::Neither };
+    const TRAITS: Traits = Traits {
+        curvature: 1.0,
+        convex: true,
+        linear_odd: true,
+        flat: false,
+        kind: Kind::Linear,
+        growth: Growth::Neither,
+    };
 
     #[inline]
     fn at(margin: f64, _: f64) -> [f64; 3] {

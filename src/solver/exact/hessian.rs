@@ -1,6 +1,6 @@
 //! The Hessian, or a positive stand-in for it, in factors that can serve several steps.
 
-use faer::linalg::solvers::{Llt, Solve};
+use faer::linalg::solvers::{Llt, SelfAdjointEigen, Solve};
 use faer::{Col, Mat, Side};
 
 use super::Objective;
@@ -11,11 +11,23 @@ const LEAST_WIDTH_TO_KEEP: usize = 32;
 /// Curvatures may have changed by this share.
 const MOST_DRIFT: f64 = 0.01;
 const MOST_USES: u32 = 4;
+/// A smaller pivot, beside the largest diagonal entry, is rounding.
+const LEAST_PIVOT: f64 = 1e-14;
+/// Tried in turn on a singular Hessian.
+const RIDGES: [f64; 3] = [1e-13, 1e-10, 1e-6];
+/// An eigenvalue that is smaller in size than this, beside the largest, has no sign.
+const LEAST_EIGENVALUE: f64 = 1e-12;
+
+enum Factors {
+    Cholesky(Llt<f64>),
+    /// Its steps go by the eigenvalues' sizes, so they lead away from a saddle.
+    Spectral(SelfAdjointEigen<f64>),
+}
 
 pub(super) struct Hessian {
-    factor: Llt<f64>,
+    factors: Factors,
     scales: Vec<f64>,
-    /// Zero if it needed a ridge.
+    /// Zero unless it is positive definite.
     pub least_curvature: f64,
     /// The largest share by which a row's curvature has changed since it was made.
     pub drift: f64,
@@ -24,32 +36,41 @@ pub(super) struct Hessian {
 }
 
 impl Hessian {
-    /// `None` if not even a ridge makes it positive.
+    /// `None` if it is not finite.
     pub fn new(objective: &Objective, terms: &[[f64; 3]]) -> Result<Option<Self>> {
-        let (mut upward, width) = (objective.gram(terms, 1.0)?, objective.penalties.len());
+        let (mut hessian, width) = (objective.gram(terms, 1.0)?, objective.penalties.len());
+        let largest_entry = |matrix: &Mat<f64>| matrix.diagonal().column_vector().max().unwrap_or(0.0);
+        let (mut largest, curves_down) = (largest_entry(&hessian), terms.iter().any(|terms| terms[2] < 0.0));
+        if curves_down {
+            let downward = objective.gram(terms, -1.0)?;
+            largest = largest.max(largest_entry(&downward));
+            hessian -= downward;
+        }
         // Dividing out the penalties keeps a huge one from hiding the other weights' curvature.
-        let largest = upward.diagonal().column_vector().max().unwrap_or(0.0);
         let typical = largest.max(1e-3 * terms.iter().map(|terms| terms[1].abs()).sum::<f64>());
         let scales: Vec<_> =
             objective.penalties.iter().map(|penalty| (typical + penalty).max(1e-290).sqrt().recip()).collect();
-        (0..width).for_each(|column| upward[(column, column)] += objective.penalties[column]);
-        let factorise = |hessian: &Mat<f64>, ridge: f64| {
-            let entry = |i: usize, j: usize| hessian[(i, j)] * scales[i] * scales[j] + if i == j { ridge } else { 0.0 };
-            let factor = Mat::from_fn(width, width, entry).llt(Side::Lower).ok()?;
-            let least_pivot = factor.L().diagonal().column_vector().min()?.powi(2);
-            (least_pivot > 1e-14).then_some((factor, if ridge == 0.0 { least_pivot * typical } else { 0.0 }))
-        };
-
-        let mut found = None;
-        if terms.iter().any(|terms| terms[2] < 0.0) {
-            // Where the Hessian is not positive, more and more of its negative part is left out.
-            let downward = objective.gram(terms, -1.0)?;
-            found = [1.0, 0.9, 0.6].into_iter().find_map(|share| factorise(&(&upward - share * &downward), 0.0));
+        for column in 0..width {
+            hessian[(column, column)] += objective.penalties[column];
+            let entries = hessian.col_as_slice_mut(column).iter_mut().zip(&scales).skip(column);
+            entries.for_each(|(entry, scale)| *entry *= scale * scales[column]);
         }
-        let found = found.or_else(|| [0.0, 1e-13, 1e-10, 1e-6].into_iter().find_map(|ridge| factorise(&upward, ridge)));
+        let cholesky = |matrix: &Mat<f64>| {
+            let factor = matrix.llt(Side::Lower).ok()?;
+            let least_pivot = factor.L().diagonal().column_vector().min()?.powi(2);
+            (least_pivot > LEAST_PIVOT).then_some((Factors::Cholesky(factor), least_pivot * typical))
+        };
+        let stand_in = || {
+            if curves_down {
+                return hessian.self_adjoint_eigen(Side::Lower).ok().map(Factors::Spectral);
+            }
+            let with_ridge = |ridge: f64| cholesky(&(&hessian + ridge * Mat::<f64>::identity(width, width)));
+            RIDGES.into_iter().find_map(with_ridge).map(|(factors, _)| factors)
+        };
+        let found = cholesky(&hessian).or_else(|| Some((stand_in()?, 0.0)));
         let curvatures = terms.iter().filter(|_| width >= LEAST_WIDTH_TO_KEEP).map(|terms| terms[2]).collect();
-        Ok(found.map(|(factor, least_curvature)| Self {
-            factor,
+        Ok(found.map(|(factors, least_curvature)| Self {
+            factors,
             scales,
             least_curvature,
             drift: 0.0,
@@ -71,7 +92,24 @@ impl Hessian {
     }
 
     pub fn direction(&self, gradient: &[f64]) -> Vec<f64> {
-        let scaled = self.factor.solve(Col::from_fn(gradient.len(), |column| -gradient[column] * self.scales[column]));
-        scaled.iter().zip(&self.scales).map(|(entry, scale)| entry * scale).collect()
+        let downhill = Col::from_fn(gradient.len(), |column| -gradient[column] * self.scales[column]);
+        let scaled = match &self.factors {
+            Factors::Cholesky(factor) => factor.solve(downhill),
+            Factors::Spectral(eigen) => {
+                let (parts, values) = (eigen.U().transpose() * downhill, eigen.S().column_vector());
+                eigen.U() * Col::from_fn(gradient.len(), |axis| parts[axis] / values[axis].abs().max(LEAST_EIGENVALUE))
+            }
+        };
+        self.unscaled(scaled.iter())
+    }
+
+    /// The direction of the most negative curvature, if there is one.
+    pub fn downward(&self) -> Option<Vec<f64>> {
+        let Factors::Spectral(eigen) = &self.factors else { return None };
+        (eigen.S()[0] < -LEAST_EIGENVALUE).then(|| self.unscaled(eigen.U().col(0).iter()))
+    }
+
+    fn unscaled<'a>(&self, entries: impl Iterator<Item = &'a f64>) -> Vec<f64> {
+        entries.zip(&self.scales).map(|(entry, scale)| entry * scale).collect()
     }
 }

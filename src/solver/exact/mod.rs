@@ -1,16 +1,61 @@
 //! One fit at a time, in float64 on the host: finishes what descent leaves open, and decides what it cannot.
 
+mod corner;
 mod hessian;
+mod line_search;
 mod newton;
 mod objective;
 mod separation;
+mod tie_break;
 
-pub use newton::Ending;
 pub use objective::{Features, Objective};
+pub use tie_break::tie_break;
 
-use super::{Backend, Group, Problem};
+use super::{Backend, Data, Fit, Group, Problem, Status};
 use crate::Result;
+use crate::model::Table;
+use crate::model::loss::Kind;
 use crate::model::products::PARTIAL_GRAM_BYTES;
+
+/// How minimising ended.
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub status: Status,
+    /// The minimum or the infimum. For an unfinished fit, the value at its weights.
+    pub objective: f64,
+    /// For a quasi-separable fit: the direction in which its weights run away.
+    pub escape: Option<Vec<f64>>,
+    /// The objective singles out no one scorer: it has no minimiser, or many that float64 cannot tell apart.
+    pub is_tied: bool,
+}
+
+impl Ending {
+    fn new(status: Status, objective: f64) -> Self {
+        Self { status, objective, escape: None, is_tied: matches!(status, Status::Separable | Status::QuasiSeparable) }
+    }
+}
+
+impl Objective<'_> {
+    /// Moves `weights` to the minimiser, or to a vector that shows there is none. `tol` is as in `Settings`.
+    /// A corner starts out `corner_width` wide, if that is above zero.
+    pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
+        let at_zero = self.fit.loss.value(0.0) * self.rows.iter().map(|row| row.own + row.mirrored).sum::<f64>();
+        let highest = if self.fit.is_convex() { at_zero } else { f64::MAX };
+        let usable = weights.iter().all(|&weight| weight == 0.0) || self.value(weights) <= highest;
+        if !usable {
+            weights.fill(0.0);
+        }
+        let ending = match self.fit.loss.traits().kind {
+            Kind::Cornered => self.minimise_cornered(weights, corner_width, tol)?,
+            _ if self.fit.can_separate() && !self.fit.is_convex() => {
+                self.minimise_unless_separated(weights, tol.sqrt())?
+            }
+            _ => self.minimise_smooth(weights, tol.sqrt())?,
+        };
+        self.drop_residue(weights);
+        Ok(ending)
+    }
+}
 
 /// A group's data as a backend holds it. A table is read in its own float64.
 pub struct Loaded {
@@ -20,22 +65,33 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn new(backend: &mut dyn Backend, index: usize, group: &Group) -> Result<Self> {
-        let drawn = if group.table().is_some() { Vec::new() } else { backend.features(index)? };
-        Ok(Self { drawn, labels: backend.labels(index..index + 1)? })
+        Ok(match &group.data {
+            Data::Given { labels, .. } => Self { drawn: Vec::new(), labels: labels.clone() },
+            Data::Drawn(_) => Self { drawn: backend.features(index)?, labels: backend.labels(index..index + 1)? },
+        })
     }
 
-    pub fn objective<'a>(&'a self, problem: &'a Problem, group: &'a Group, member: usize) -> Objective<'a> {
-        let features = group.table().map_or(Features::Single(&self.drawn), |table| Features::Double(&table.values));
-        let positive = self.labels.iter().map(|bits| (bits >> member) & 1 == 1);
-        let mut objective = Objective::new(
-            features,
-            positive,
-            problem.row_weights.as_deref(),
-            &group.fits[member],
-            &problem.penalties(group),
-        );
-        objective.interrupt = problem.interrupt.clone();
-        objective
+    fn positive(&self, member: usize) -> impl ExactSizeIterator<Item = bool> {
+        self.labels.iter().map(move |bits| (bits >> member) & 1 == 1)
+    }
+
+    pub fn objective<'a>(&'a self, problem: &Problem, group: &'a Group, member: usize) -> Objective<'a> {
+        let (fit, weights) = (&group.fits[member], problem.row_weights.as_deref());
+        let drawn = || {
+            let objective = Objective::new(
+                Features::Single(&self.drawn),
+                self.positive(member),
+                weights,
+                fit,
+                &problem.penalties(group),
+            );
+            objective.until(&problem.interrupt)
+        };
+        group.table().map_or_else(drawn, |table| self.on_table(table, problem, fit, member))
+    }
+
+    pub fn on_table<'a>(&self, table: &'a Table, problem: &Problem, fit: &Fit, member: usize) -> Objective<'a> {
+        Objective::on_table(table, self.positive(member), problem.row_weights.as_deref(), fit).until(&problem.interrupt)
     }
 
     /// Host memory for this and for one run of Newton's method.

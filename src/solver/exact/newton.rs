@@ -1,228 +1,137 @@
-//! Newton's method with a line search. A corner is rounded, ever more tightly.
+//! Newton's method with a line search, for a smooth loss or one whose corner is rounded.
 
-use super::Objective;
 use super::hessian::Hessian;
+use super::line_search::{Line, Point};
+use super::{Ending, Objective};
 use crate::Result;
-use crate::model::Loss;
-use crate::model::loss::{Growth, Kind};
 use crate::model::products::dot;
-use crate::solver::{Fit, Status, stopping};
+use crate::solver::convergence::NewtonStep;
+use crate::solver::{Status, existence, unboundedness};
 
-const MAX_STEPS: usize = 300;
-const NARROWING: f64 = 5.0;
-/// A loss that is not convex can wander for long, and each step costs as much as hundreds of rounds.
-const MAX_WANDERING_WORK: usize = 1 << 30;
-
-#[derive(Clone, Debug)]
-pub struct Ending {
-    pub status: Status,
-    /// For a quasi-separable fit: the direction in which its weights run away.
-    pub escape: Option<Vec<f64>>,
-}
-
-impl From<Status> for Ending {
-    fn from(status: Status) -> Self {
-        Self { status, escape: None }
-    }
-}
-
-/// A direction, and what it does to each margin.
-struct Step {
-    direction: Vec<f64>,
-    shifts: Vec<f64>,
-    /// The objective's derivative along it.
-    slope: f64,
-    largest_shift: f64,
-}
+pub(super) const MOST_STEPS: usize = 300;
+/// An objective that is not convex can wander for long. It gets this many multiplications, but no fewer steps than this.
+const WANDERING: (usize, usize) = (1 << 31, 30);
+/// Steps that the weights may take once the objective no longer falls. In a flat tail each moves a margin by about one.
+const IDLE_STEPS: usize = 30;
+/// A step that moves a margin further would leave its rounding in the margins.
+const LONG_SHIFT: f64 = 100.0;
+/// Further out an objective that is not convex is level to rounding.
+const FARTHEST: f64 = 1e9;
+/// A row is held by a loss that is flat beyond a margin of one if it is short of that by more than this.
+const HELD: f64 = 1e-7;
 
 impl Objective<'_> {
-    /// Moves `weights` to the minimiser, or to a vector that shows there is none. `tol` is as in `Settings`.
-    /// A corner starts out `corner_width` wide.
-    pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
-        let (zero, traits) = (vec![0.0; weights.len()], self.fit.loss.traits());
-        let at_zero = self.fit.loss.value(0.0) * self.rows.iter().map(|row| row.own + row.mirrored).sum::<f64>();
-        let usable = weights == zero || self.value(weights) <= if traits.convex { at_zero } else { f64::MAX };
-        if !usable {
-            weights.fill(0.0);
-        }
-        if traits.kind == Kind::Cornered {
-            return self.minimise_cornered(weights, if corner_width > 0.0 { corner_width } else { 0.25 }, tol);
-        }
-        let ending = self.minimise_rounded(weights, 0.0, tol.sqrt())?;
-        if ending.status == Status::Unfinished && self.fit.can_separate() && self.fit.loss != Loss::Logistic {
-            let mut logistic = self.clone();
-            logistic.fit = Fit { loss: Loss::Logistic, ..self.fit };
-            let separated = logistic.minimise(&mut zero.clone(), 0.0, tol)?;
-            return Ok(if separated.status == Status::Converged { ending } else { separated });
-        }
-        Ok(ending)
+    pub(super) fn minimise_smooth(&self, weights: &mut [f64], settled: f64) -> Result<Ending> {
+        let ending = self.newton(weights, 0.0, settled, MOST_STEPS)?;
+        let is_free = ending.status == Status::Converged
+            && self.fit.can_cost_nothing()
+            && !self.is_held_by(&self.margins(weights), |_, margin| margin < 1.0 - HELD);
+        Ok(Ending { is_tied: ending.is_tied || is_free, ..ending })
     }
 
-    /// At the rounded objective's minimum, the exact one is within the gap of its own.
-    fn minimise_cornered(&self, weights: &mut [f64], mut width: f64, tol: f64) -> Result<Ending> {
-        let (mut previous, mut last_distance) = (weights.to_vec(), f64::INFINITY);
-        loop {
-            let ending = self.minimise_rounded(weights, width, 0.1 * width)?;
-            let (margins, loss) = (self.margins(weights), self.fit.loss);
-            let gap_at = |margin: f64, weight: f64| {
-                if weight == 0.0 {
-                    0.0
-                } else {
-                    weight.abs() * (loss.value(margin) + loss.at(margin, width)[1] * (1.0 - margin))
-                }
-            };
-            let gaps = self.rows.iter().zip(&margins).map(|(row, &at)| gap_at(at, row.own) + gap_at(-at, row.mirrored));
-            let value = self.value_from(&self.all_terms(0.0, |row| margins[row]), weights);
-            if ending.status != Status::Converged || gaps.sum::<f64>() <= 20.0 * tol * value.abs() || width < 1e-11 {
+    /// Stops once a step would move no margin by more than `settled`. The objective it gives is the rounded one.
+    pub(super) fn newton(&self, weights: &mut [f64], knob: f64, settled: f64, most_steps: usize) -> Result<Ending> {
+        let (fit, convex) = (&self.fit, self.fit.is_convex());
+        let wandering = (WANDERING.0 / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING.1);
+        // A negative weight can leave an infimum that is never reached.
+        let mut exists = convex && !fit.can_separate() && !(fit.can_be_unbounded() && fit.l2 == 0.0);
+        let (mut point, mut kept, mut idle) = (self.point(weights, knob), None, 0);
+        for _ in 0..if convex { most_steps } else { most_steps.min(wandering) } {
+            self.interrupt.check()?;
+            if let Some(ending) = self.proved_by(weights, &point.margins) {
                 return Ok(ending);
             }
-            width /= NARROWING;
-            // The minima close in on the exact one at a steady pace, which gives the next a good start.
-            let moved: Vec<_> = weights.iter().zip(&previous).map(|(now, before)| now - before).collect();
-            let distance = dot(&moved, &moved).sqrt();
-            let pace = (distance / std::mem::replace(&mut last_distance, distance)).min(1.0 / NARROWING);
-            previous.copy_from_slice(weights);
-            weights.iter_mut().zip(moved).for_each(|(weight, moved)| *weight += pace * moved);
-        }
-    }
-
-    /// Stops once a step would move no margin by more than `settled`, which leaves an error of about its square.
-    fn minimise_rounded(&self, weights: &mut [f64], knob: f64, settled: f64) -> Result<Ending> {
-        let convex = self.fit.loss.traits().convex;
-        let steps = if convex {
-            MAX_STEPS
-        } else {
-            (MAX_WANDERING_WORK / (self.rows.len() * weights.len().pow(2)).max(1)).clamp(8, MAX_STEPS)
-        };
-        let afresh = |weights: &[f64]| {
-            let margins = self.margins(weights);
-            (self.all_terms(knob, |row| margins[row]), margins)
-        };
-        let ((mut terms, mut margins), mut kept, mut was_resting) = (afresh(weights), None, false);
-        for _ in 0..steps {
-            self.interrupt.check()?;
-            let least = |margins: &[f64]| margins.iter().copied().fold(f64::INFINITY, f64::min);
-            let (least_margin, norm) = (least(&margins), dot(weights, weights).sqrt());
-            if self.fit.can_separate()
-                && least_margin > 0.0
-                && stopping::separates(least(&self.margins(weights)), norm, weights.len(), f64::EPSILON)
-            {
-                return Ok(Status::Separable.into());
-            }
-            if least_margin >= 1.0
-                && !self.fit.weighting.is_two_sided()
-                && self.value(weights) == 0.0
-                && !self.fit.can_separate()
-            {
-                return Ok(Status::Converged.into());
-            }
-            if self.falls_for_ever(&margins, weights) {
-                return Ok(Status::Unbounded.into());
-            }
-            let hessian = kept.and_then(|kept: Hessian| kept.kept_for(&terms));
-            let Some(hessian) = hessian.map_or_else(|| Hessian::new(self, &terms), |kept| Ok(Some(kept)))? else {
+            let hessian = kept.and_then(|kept: Hessian| kept.kept_for(&point.terms));
+            let Some(hessian) = hessian.map_or_else(|| Hessian::new(self, &point.terms), |kept| Ok(Some(kept)))? else {
                 break;
             };
-            let step = self.step(&hessian, &terms, weights);
-            let size = terms.iter().map(|terms| terms[0].abs()).sum::<f64>() + self.penalty(weights, weights);
-            let still = step.largest_shift * hessian.drift.max(settled) <= settled * settled;
-            let spent = -step.slope <= 1e-13 * size;
-            // Rounding in the gradient, over the least curvature, must be far from moving a margin by a half.
-            let slopes = terms.iter().map(|terms| terms[1].abs()).sum::<f64>();
-            let trusted = hessian.least_curvature > 1e4 * f64::EPSILON * slopes * (weights.len() as f64).sqrt();
+            let gradient = self.gradient_from(&point.terms, weights);
+            let along = |direction| Line::new(self, weights, &point, knob, direction, &gradient);
+            let line = along(hessian.direction(&gradient));
+            if self.is_unbounded_along(&line.shifts, line.stiffness / 2.0) {
+                return Ok(Ending::new(Status::Unbounded, f64::NEG_INFINITY));
+            }
+            let found = NewtonStep {
+                largest_shift: line.largest_shift,
+                decrement: -line.slope,
+                objective_size: point.size,
+                gradient_size: point.terms.iter().map(|terms| terms[1].abs()).sum::<f64>()
+                    * (weights.len() as f64).sqrt(),
+                least_curvature: hessian.least_curvature,
+                drift: hessian.drift,
+            };
+            let rests = found.is_still(settled) || found.is_spent();
+            let off_saddle =
+                hessian.downward().filter(|_| rests).map(along).and_then(|line| Some((line.leave_saddle()?, line)));
+            idle = if rests && off_saddle.is_none() { idle + 1 } else { 0 };
+            let (step, Line { direction, shifts, largest_shift, .. }) =
+                off_saddle.unwrap_or_else(|| (line.search(), line));
+
+            weights.iter_mut().zip(&direction).for_each(|(weight, direction)| *weight += step.length * direction);
+            point.margins.iter_mut().zip(&shifts).for_each(|(margin, shift)| *margin += step.length * shift);
+            let is_long = step.length.abs() * largest_shift > LONG_SHIFT;
+            point =
+                if is_long { self.point(weights, knob) } else { self.point_from(weights, point.margins, step.terms) };
             kept = Some(hessian);
 
-            let length;
-            (length, terms) = self.line_search(weights, &margins, terms, &step, knob, size);
-            weights.iter_mut().zip(&step.direction).for_each(|(weight, direction)| *weight += length * direction);
-            margins.iter_mut().zip(&step.shifts).for_each(|(margin, shift)| *margin += length * shift);
-            // A long step would leave its rounding in the margins.
-            if length * step.largest_shift > 100.0 {
-                (terms, margins) = afresh(weights);
+            let value = self.value_from(&point.terms, weights);
+            let ending = |status| Ending::new(status, value);
+            // A step may be tiny only because it carries a huge row over a kink, so a rest counts the second time.
+            let at_minimum = if fit.loss.traits().flat { idle > 1 } else { found.proves_a_minimum(settled) };
+            if at_minimum && (convex || dot(weights, weights).sqrt() < FARTHEST) {
+                return Ok(self.proved_by(weights, &point.margins).unwrap_or_else(|| ending(Status::Converged)));
             }
-
-            // Far out a loss that is not convex is level, and a ridge or rounding then stops weights that are running away.
-            let still = still && (convex || norm < if trusted { 1e9 } else { 1e5 });
-            // A step may be tiny only because it carries a huge row over a corner, so a rest counts the second time.
-            let rests = still || (convex && !self.fit.can_separate() && (spent || size <= 1e-18));
-            let rested = std::mem::replace(&mut was_resting, rests) && rests;
-            // Shifts below a half prove that the logistic loss has a minimiser: docs/threshold.md.
-            let proved = still && trusted && self.fit.loss.traits().kind == Kind::Vanishing;
-            if proved || (rested && !self.fit.can_separate()) {
-                return Ok(Status::Converged.into());
+            if convex && fit.can_separate() && !exists && found.is_spent() {
+                match self.examine_separation(&point)? {
+                    Ending { status: Status::Converged, .. } => exists = true,
+                    Ending { status, escape, .. } => return Ok(Ending { escape, ..ending(status) }),
+                }
             }
-            if self.fit.can_separate()
-                && (spent || still)
-                && let Some(ending) = self.examine_separation(weights, rested && spent)
-            {
-                return Ok(ending);
+            if idle > IDLE_STEPS {
+                return Ok(if exists {
+                    Ending { is_tied: fit.l2 == 0.0, ..ending(Status::Converged) }
+                } else {
+                    ending(Status::Unfinished)
+                });
             }
         }
-        Ok(Status::Unfinished.into())
+        Ok(Ending::new(Status::Unfinished, self.value_from(&point.terms, weights)))
     }
 
-    fn falls_for_ever(&self, margins: &[f64], weights: &[f64]) -> bool {
-        if self.fit.loss == Loss::Square {
-            // A class whose negative weight is the larger can turn the parabola over.
-            let growth = self.rows.iter().zip(margins).map(|(row, margin)| (row.own + row.mirrored) * margin * margin);
-            let penalty = self.penalty(weights, weights) / 2.0;
-            return growth.clone().sum::<f64>() + penalty < -1e-12 * growth.map(f64::abs).sum::<f64>();
+    fn point(&self, weights: &[f64], knob: f64) -> Point {
+        let margins = self.margins(weights);
+        let terms = self.all_terms(knob, |row| margins[row]);
+        self.point_from(weights, margins, terms)
+    }
+
+    fn point_from(&self, weights: &[f64], margins: Vec<f64>, terms: Vec<[f64; 3]>) -> Point {
+        let size = terms.iter().map(|terms| terms[0].abs()).sum::<f64>() + self.penalty(weights, weights);
+        Point { margins, terms, size }
+    }
+
+    /// The ending that these weights prove by themselves, if any.
+    fn proved_by(&self, weights: &mut [f64], margins: &[f64]) -> Option<Ending> {
+        if self.is_unbounded_along(margins, self.penalty(weights, weights) / 2.0) {
+            return Some(Ending::new(Status::Unbounded, f64::NEG_INFINITY));
         }
-        let (power, penalty) = match self.fit.loss.traits().growth {
-            Growth::Quadratic => (2, self.penalty(weights, weights) / 2.0),
-            _ if self.fit.l2 > 0.0 => return false,
-            growth => (i32::from(growth == Growth::Linear), 0.0),
-        };
-        let growth = self.rows.iter().zip(margins).filter(|(_, margin)| **margin != 0.0);
-        let growth =
-            growth.map(|(row, &margin)| if margin < 0.0 { row.own } else { row.mirrored } * margin.abs().powi(power));
-        self.fit.can_be_unbounded()
-            && growth.clone().sum::<f64>() + penalty < -1e-12 * growth.map(f64::abs).sum::<f64>()
-    }
-
-    fn step(&self, hessian: &Hessian, terms: &[[f64; 3]], weights: &[f64]) -> Step {
-        let gradient = self.gradient_from(terms, weights);
-        let direction = hessian.direction(&gradient);
-        let shifts = self.margins(&direction);
-        let largest_shift = shifts.iter().map(|shift| shift.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
-        Step { slope: dot(&gradient, &direction), direction, shifts, largest_shift }
-    }
-
-    /// A length at which the objective is lower and its slope has mostly gone, and the terms there.
-    /// It is one wherever that will do.
-    fn line_search(
-        &self,
-        weights: &[f64],
-        margins: &[f64],
-        terms: Vec<[f64; 3]>,
-        step: &Step,
-        knob: f64,
-        size: f64,
-    ) -> (f64, Vec<[f64; 3]>) {
-        let (pull, stiffness) =
-            (self.penalty(weights, &step.direction), self.penalty(&step.direction, &step.direction));
-        let terms_at = |length: f64| self.all_terms(knob, |row| margins[row] + length * step.shifts[row]);
-        let start: f64 = terms.into_iter().map(|terms| terms[0]).sum();
-        let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
-        for _ in 0..100 {
-            let terms = terms_at(length);
-            let (value, slope) = terms.iter().zip(&step.shifts).fold(
-                (length * (pull + length * stiffness / 2.0), pull + length * stiffness),
-                |(value, slope), (terms, shift)| (value + terms[0], slope + terms[1] * shift),
-            );
-            let lower = value <= start + 1e-13 * size + 1e-4 * length * step.slope;
-            if lower
-                && (slope.abs() <= -0.4 * step.slope || -step.slope <= 1e-13 * size || (length >= 1e3 && slope < 0.0))
-            {
-                return (length, terms);
-            }
-            *(if lower && slope < 0.0 { &mut short } else { &mut long }) = length;
-            length = match (short, long) {
-                (_, f64::INFINITY) => 3.0 * short,
-                (0.0, _) => long / 4.0,
-                _ => short.midpoint(long),
-            };
+        // The margins that the steps have carried along hold their rounding, so the proof takes fresh ones.
+        margins.iter().all(|&margin| margin > 0.0).then_some(())?;
+        let least_margin = self.margins(weights).into_iter().fold(f64::INFINITY, f64::min);
+        let status = existence::by_separation(
+            &self.fit,
+            least_margin,
+            dot(weights, weights).sqrt(),
+            weights.len(),
+            f64::EPSILON,
+        )?;
+        if status == Status::Converged {
+            weights.iter_mut().for_each(|weight| *weight *= existence::COSTLESS_MARGIN / least_margin);
         }
-        (short, terms_at(short))
+        Some(Ending { is_tied: true, ..Ending::new(status, 0.0) })
+    }
+
+    fn is_unbounded_along(&self, margins: &[f64], penalty: f64) -> bool {
+        let rows = self.rows.iter().zip(margins).map(|(row, &margin)| [row.own, row.mirrored, margin]);
+        unboundedness::by_margins(&self.fit, rows, penalty)
     }
 }

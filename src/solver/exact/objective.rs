@@ -4,14 +4,16 @@ use faer::Mat;
 use fearless_simd::{Level, dispatch};
 
 use crate::model::loss::Weighting;
-use crate::model::parallel;
 use crate::model::products::{self, dot};
+use crate::model::{Loss, Table, parallel};
 use crate::solver::{Fit, Interrupt};
 
 /// Rows put into one matrix product.
 const PANEL_ROWS: usize = 256;
 /// What a row's loss takes, beside one step for each column.
 const LOSS_STEPS: usize = 30;
+/// A weight that is smaller than this, times one plus its penalty, is what rounding in the gradient leaves of zero.
+const RESIDUE: f64 = 1e-14;
 
 /// `[row][column]`.
 #[derive(Clone, Copy)]
@@ -24,10 +26,17 @@ pub enum Features<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     start: usize,
-    sign: f64,
+    pub sign: f64,
     /// Its weights on loss(margin) and on loss(-margin), over the number of rows.
     pub own: f64,
     pub mirrored: f64,
+}
+
+impl Row {
+    /// One whose values are signed by its label already.
+    pub fn signed(start: usize, own: f64, mirrored: f64) -> Self {
+        Self { start, sign: 1.0, own, mirrored }
+    }
 }
 
 #[derive(Clone)]
@@ -36,7 +45,7 @@ pub struct Objective<'a> {
     pub(super) rows: Vec<Row>,
     pub(super) fit: Fit,
     pub(super) penalties: Vec<f64>,
-    pub interrupt: Interrupt,
+    pub(super) interrupt: Interrupt,
 }
 
 impl<'a> Objective<'a> {
@@ -66,6 +75,50 @@ impl<'a> Objective<'a> {
             penalties: penalties.iter().map(|penalty| fit.l2 * penalty).collect(),
             interrupt: Interrupt::default(),
         }
+    }
+
+    pub fn on_table(
+        table: &'a Table,
+        positive: impl ExactSizeIterator<Item = bool>,
+        weights: Option<&[f64]>,
+        fit: &Fit,
+    ) -> Self {
+        let mut objective = Self::new(Features::Double(&table.values), positive, weights, fit, &table.penalties);
+        // No row reaches these weights, and a penalty keeps them out of the Hessian's null space.
+        objective.penalties[table.padding()].fill(1.0);
+        objective
+    }
+
+    /// Its work then ends once `interrupt` is raised.
+    pub fn until(self, interrupt: &Interrupt) -> Self {
+        Self { interrupt: interrupt.clone(), ..self }
+    }
+
+    pub fn fit(&self) -> &Fit {
+        &self.fit
+    }
+
+    pub(super) fn with_loss(&self, loss: Loss) -> Self {
+        Self { fit: Fit { loss, ..self.fit }, ..self.clone() }
+    }
+
+    pub(super) fn with_rows<'b>(&self, features: Features<'b>, rows: Vec<Row>) -> Objective<'b> {
+        Objective {
+            features,
+            rows,
+            fit: self.fit,
+            penalties: self.penalties.clone(),
+            interrupt: self.interrupt.clone(),
+        }
+    }
+
+    /// Where symmetry makes a weight zero, its residue would rank rows that are tied.
+    pub(super) fn drop_residue(&self, weights: &mut [f64]) {
+        let residues = weights
+            .iter_mut()
+            .zip(&self.penalties)
+            .filter(|(weight, penalty)| weight.abs() * (1.0 + *penalty) < RESIDUE);
+        residues.for_each(|(weight, _)| *weight = 0.0);
     }
 
     /// Adds `multiple` times the row, signed by its label, to `target`.
@@ -122,17 +175,17 @@ impl<'a> Objective<'a> {
     }
 
     pub fn value(&self, weights: &[f64]) -> f64 {
-        self.value_from(&self.exact_terms(weights), weights)
+        self.value_at(&self.margins(weights), weights)
+    }
+
+    pub(super) fn value_at(&self, margins: &[f64], weights: &[f64]) -> f64 {
+        self.value_from(&self.all_terms(0.0, |row| margins[row]), weights)
     }
 
     pub fn value_and_gradient(&self, weights: &[f64]) -> (f64, Vec<f64>) {
-        let terms = self.exact_terms(weights);
-        (self.value_from(&terms, weights), self.gradient_from(&terms, weights))
-    }
-
-    fn exact_terms(&self, weights: &[f64]) -> Vec<[f64; 3]> {
         let margins = self.margins(weights);
-        self.all_terms(0.0, |row| margins[row])
+        let terms = self.all_terms(0.0, |row| margins[row]);
+        (self.value_from(&terms, weights), self.gradient_from(&terms, weights))
     }
 
     pub(super) fn value_from(&self, terms: &[[f64; 3]], weights: &[f64]) -> f64 {
@@ -140,21 +193,26 @@ impl<'a> Objective<'a> {
     }
 
     pub(super) fn gradient_from(&self, terms: &[[f64; 3]], weights: &[f64]) -> Vec<f64> {
-        let size = parallel::piece_size(terms.len(), weights.len());
-        let sums = parallel::map(self.rows.chunks(size).zip(terms.chunks(size)), |(rows, terms)| {
-            let mut sum = vec![0.0; weights.len()];
-            dispatch!(Level::new(), _ => for (row, terms) in rows.iter().zip(terms).filter(|(_, terms)| terms[1] != 0.0) {
-                self.add_row(row, terms[1], &mut sum);
+        let mut gradient = self.sum_of_rows(|row| terms[row][1]);
+        gradient
+            .iter_mut()
+            .zip(weights)
+            .zip(&self.penalties)
+            .for_each(|((entry, weight), penalty)| *entry += weight * penalty);
+        gradient
+    }
+
+    /// Of the rows, each signed by its label and times the `multiple` for its number.
+    pub(super) fn sum_of_rows(&self, multiple: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
+        let (count, width) = (self.rows.len(), self.penalties.len());
+        let sums = parallel::map(parallel::ranges(count, parallel::piece_size(count, width)), |rows| {
+            let mut sum = vec![0.0; width];
+            dispatch!(Level::new(), _ => for row in rows.filter(|&row| multiple(row) != 0.0) {
+                self.add_row(&self.rows[row], multiple(row), &mut sum);
             });
             sum
         });
-        let entry = |column: usize| sums.iter().map(|sum| sum[column]).sum::<f64>();
-        weights
-            .iter()
-            .zip(&self.penalties)
-            .enumerate()
-            .map(|(column, (w, penalty))| entry(column) + w * penalty)
-            .collect()
+        (0..width).map(|column| sums.iter().map(|sum| sum[column]).sum()).collect()
     }
 
     /// The lower triangle of the sum of curvature times x x', over the rows where `sign` times it is positive.

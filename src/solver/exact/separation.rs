@@ -1,39 +1,112 @@
-//! Decides quasi-separation, once Newton's method has brought the objective to its infimum.
+//! Decides quasi-separation, once Newton's method has brought the logistic objective to its infimum.
 //!
-//! Rows that can be separated have huge margins by then, and the others hold the weights in place. If those others
-//! leave some directions free, the weights' part in them is the candidate, and its margins are the proof.
+//! Rows that still add to the objective cannot be separated, so a separating scorer lies in their null space.
+//! Whether the other rows have one there is the same question again, on a smaller problem that is well scaled.
 
-use faer::{ColRef, Mat};
+use faer::{Mat, Side};
 
+use super::line_search::Point;
+use super::newton::MOST_STEPS;
+use super::objective::Row;
 use super::{Ending, Objective};
-use crate::model::{null_space, product};
-use crate::solver::Status;
+use crate::Result;
+use crate::model::products::{apply, dot, gram_of};
+use crate::model::{Loss, Table, null_space, product};
+use crate::solver::{Fit, Status};
 
-/// A row with a smaller margin still adds more to the objective than Newton's method leaves undone.
-const HELD: f64 = 14.0;
-/// A margin this small beside the greatest is zero but for rounding.
+/// A row that adds this share of the objective is far more than Newton's method leaves undone.
+const HELD: f64 = 1e-10;
+/// A part of a row that is this small beside the whole is zero but for rounding.
 const ZERO: f64 = 1e-9;
+/// The certificate needs every shift below one. docs/threshold.md has the proof.
+const SETTLED: f64 = 1e-2;
+/// Steps that settle nearly every fit that has a minimiser, from where descent stopped.
+const QUICK_STEPS: usize = 6;
 
 impl Objective<'_> {
-    /// `still` says that Newton's last steps moved no margin. `None` means that it must go on.
-    pub(super) fn examine_separation(&self, weights: &[f64], still: bool) -> Option<Ending> {
-        let margins = self.margins(weights);
-        let held: Vec<_> =
-            self.rows.iter().zip(&margins).filter(|(_, margin)| **margin < HELD).map(|(row, _)| row).collect();
-        let mut columns = Mat::zeros(weights.len(), held.len());
-        held.iter().enumerate().for_each(|(index, row)| self.add_row(row, 1.0, columns.col_as_slice_mut(index)));
-        let free = null_space(columns.transpose(), ZERO);
-
-        // Directions that move no row at all are only redundant columns.
-        let moves_a_row = |axis: usize| self.margins(free.col_as_slice(axis)).iter().any(|margin| margin.abs() > 1e-7);
-        if !(0..free.ncols()).any(moves_a_row) {
-            return still.then_some(Status::Converged.into());
+    /// `Converged` says that a minimiser exists, and no more.
+    pub(super) fn examine_separation(&self, point: &Point) -> Result<Ending> {
+        let is_held = |row: usize| point.terms[row][0] >= HELD * point.size;
+        let [held, others] = [true, false].map(|wanted| self.unit_rows(|row| is_held(row) == wanted));
+        let free = null_space(held.transpose(), ZERO);
+        let parts = product(free.transpose(), others.as_ref());
+        let moved: Vec<_> =
+            parts.col_iter().map(|part| (part, part.norm_l2())).filter(|(_, size)| *size > ZERO).collect();
+        if moved.is_empty() {
+            return Ok(Ending::new(Status::Converged, f64::NAN));
         }
-        let escape = product(free.as_ref(), product(free.transpose(), ColRef::from_slice(weights).as_mat()).as_ref());
-        let escape = escape.col_as_slice(0).to_vec();
-        let margins = self.margins(&escape);
-        let greatest = margins.iter().copied().fold(0.0, f64::max);
-        let separates = greatest > 1.0 && margins.iter().all(|&margin| margin >= -ZERO * greatest);
-        separates.then_some(Ending { status: Status::QuasiSeparable, escape: Some(escape) })
+        let table = Table::new(
+            Mat::from_fn(moved.len(), free.ncols(), |row, axis| moved[row].0[axis] / moved[row].1),
+            None,
+            false,
+            false,
+            0,
+        );
+        let smaller =
+            Objective::on_table(&table, std::iter::repeat_n(true, moved.len()), None, &Fit::plain(Loss::Logistic, 0.0));
+        let mut weights = vec![0.0; table.width];
+        let ending = smaller.until(&self.interrupt).newton(&mut weights, 0.0, SETTLED, MOST_STEPS)?;
+        if !matches!(ending.status, Status::Separable | Status::QuasiSeparable) {
+            return Ok(ending);
+        }
+        let escape = table.user_weights(&ending.escape.unwrap_or(weights));
+        Ok(Ending {
+            escape: Some(apply(free.as_ref(), &escape[..free.ncols()])),
+            ..Ending::new(Status::QuasiSeparable, f64::NAN)
+        })
+    }
+
+    /// For a vanishing loss that is not convex. It has a minimiser just when the logistic loss has.
+    /// If it has none, `weights` become the logistic fit's.
+    pub(super) fn minimise_unless_separated(&self, weights: &mut [f64], settled: f64) -> Result<Ending> {
+        let ending = self.newton(weights, 0.0, settled, QUICK_STEPS)?;
+        if ending.status != Status::Unfinished {
+            return Ok(ending);
+        }
+        let mut logistic = vec![0.0; weights.len()];
+        let ending = self.with_loss(Loss::Logistic).newton(&mut logistic, 0.0, SETTLED, MOST_STEPS)?;
+        if !matches!(ending.status, Status::Separable | Status::QuasiSeparable) {
+            return self.newton(weights, 0.0, settled, MOST_STEPS);
+        }
+        weights.copy_from_slice(&logistic);
+        Ok(Ending { objective: self.limit(weights, ending.escape.as_deref()), ..ending })
+    }
+
+    /// The objective infinitely far along `escape` from `weights`. Without one all rows are separated.
+    pub(super) fn limit(&self, weights: &[f64], escape: Option<&[f64]>) -> f64 {
+        let Some(escape) = escape else { return 0.0 };
+        let (margins, separated) = (self.margins(weights), self.separated_by(escape));
+        let terms = self.all_terms(0.0, |row| margins[row]);
+        terms.iter().zip(separated).filter(|(_, separated)| !separated).map(|(terms, _)| terms[0]).sum()
+    }
+
+    /// For each row that has any weight, whether its margin grows along `escape`.
+    pub fn separated_by(&self, escape: &[f64]) -> Vec<bool> {
+        let (rows, length) = (self.unit_rows(|_| true), dot(escape, escape).sqrt());
+        apply(rows.transpose(), escape).into_iter().map(|margin| margin > ZERO * length).collect()
+    }
+
+    /// Whether the rows that `holds` picks, by their margins, leave no direction free that has no penalty.
+    pub(super) fn is_held_by(&self, margins: &[f64], holds: impl Fn(&Row, f64) -> bool) -> bool {
+        let mut gram = gram_of(self.unit_rows(|row| holds(&self.rows[row], margins[row])).transpose());
+        self.penalties
+            .iter()
+            .enumerate()
+            .for_each(|(column, &penalty)| gram[(column, column)] += f64::from(penalty > 0.0) - ZERO);
+        gram.llt(Side::Lower).is_ok()
+    }
+
+    /// The `chosen` rows as columns, signed by their labels and scaled to a norm of one.
+    fn unit_rows(&self, chosen: impl Fn(usize) -> bool) -> Mat<f64> {
+        let (rows, width): (Vec<_>, _) =
+            ((0..self.rows.len()).filter(|&row| chosen(row)).collect(), self.penalties.len());
+        let mut columns = Mat::zeros(width, rows.len());
+        for (index, row) in rows.into_iter().enumerate() {
+            let column = columns.col_as_slice_mut(index);
+            self.add_row(&self.rows[row], 1.0, column);
+            let scale = dot(column, column).sqrt().max(f64::MIN_POSITIVE).recip();
+            column.iter_mut().for_each(|entry| *entry *= scale);
+        }
+        columns
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::cpu::Cpu;
 use crate::model::{Loss, Source, noise};
 use crate::solver::{Fit, GROUP_LIMIT, Interrupt, Matrices, Problem};
 use crate::study::{ClassWeights, Estimator, FeatureKind, Kernel, Spec, Study, objective};
@@ -177,7 +178,10 @@ impl Shape {
             row_weights,
             two_sided,
             // Continuous features are quasi-separable with probability zero.
-            certify: spec.study == Study::Threshold || spec.is_held_out() || spec.features == FeatureKind::LongServedio,
+            certify: !spec.is_held_out()
+                && (spec.study == Study::Threshold || spec.features == FeatureKind::LongServedio),
+            exact: false,
+            reference: Cpu::<f64>::boxed,
             group_size: self
                 .lots
                 .iter()

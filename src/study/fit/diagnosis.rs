@@ -4,11 +4,17 @@ use std::collections::HashMap;
 
 use faer::Mat;
 
-use super::FitSpec;
+use super::{FitSpec, Scorer};
 use crate::model::{Dataset, Loss, Scaling, Table};
-use crate::solver::exact::{Features, Objective};
+use crate::solver::exact::{Ending, Objective};
 use crate::solver::{Fit, Status};
+use crate::study::objective;
+use crate::{Hardware, Result};
 
+/// A term that moves scores by less than this share of the most is zero but for rounding.
+const NEGLIGIBLE: f64 = 1e-7;
+/// A verdict needs few digits.
+const TOL: f64 = 1e-4;
 /// Rows times columns cubed, up to which a separating set of columns is pruned one column at a time.
 const PRUNING_WORK: usize = 1 << 30;
 
@@ -23,7 +29,9 @@ pub struct Diagnosis {
     pub separating: Vec<usize>,
     /// Under quasi-complete separation: each weight that runs away, the intercept last, and whether it goes up.
     pub diverging: Vec<(usize, bool)>,
-    /// The rows that those separate.
+    /// The other weights, at their limits.
+    pub finite_limits: Vec<(usize, f64)>,
+    /// The rows that the former separate.
     pub separated_rows: Vec<usize>,
 }
 
@@ -34,8 +42,8 @@ impl Diagnosis {
         table: &Table,
         scaling: &Scaling,
         status: Status,
-        escape: Option<&[f64]>,
-    ) -> Self {
+        hardware: &Hardware,
+    ) -> Result<Self> {
         let (mut diagnosis, mut seen) = (Self::default(), HashMap::new());
         let dependent = table.dependent_columns();
         for (index, column) in data.columns.iter().enumerate() {
@@ -56,48 +64,105 @@ impl Diagnosis {
         if status == Status::Separable && spec.l2 == 0.0 {
             diagnosis.separating = separating_columns(data, spec.intercept);
         }
-        if let Some(escape) = escape {
-            let mut weights = table.user_weights(escape);
-            scaling.undo(&mut weights);
-            let scores: Vec<f64> = table
-                .values
-                .chunks(table.width)
-                .map(|row| row.iter().zip(escape).map(|(x, weight)| x * weight).sum())
-                .collect();
-            let negligible = 1e-7 * scores.iter().fold(0.0, |largest, score| score.abs().max(largest));
-            let reach = |column: usize| {
-                data.columns
-                    .get(column)
-                    .map_or(1.0, |column| column.iter().fold(0.0, |largest, x| x.abs().max(largest)))
-            };
-            let matters = |(column, weight): &(usize, &f64)| weight.abs() * reach(*column) > negligible;
-            diagnosis.diverging =
-                weights.iter().enumerate().filter(matters).map(|(column, weight)| (column, *weight > 0.0)).collect();
-            diagnosis.separated_rows = (0..scores.len()).filter(|&row| scores[row].abs() > negligible).collect();
+        if status == Status::QuasiSeparable {
+            diagnosis.describe_escape(spec, data, table, scaling, hardware)?;
         }
-        diagnosis
+        Ok(diagnosis)
     }
+
+    fn describe_escape(
+        &mut self,
+        spec: &FitSpec,
+        data: &Dataset,
+        table: &Table,
+        scaling: &Scaling,
+        hardware: &Hardware,
+    ) -> Result<()> {
+        let weights = data.weights.as_ref().map(|weights| objective::normalised(weights.iter().copied()));
+        let objective = logistic(table, data, weights.as_deref()).until(&hardware.interrupt);
+        let Some(escape) = objective.minimise(&mut vec![0.0; table.width], 0.0, TOL)?.escape else { return Ok(()) };
+        let separated = objective.separated_by(&escape);
+        let (separated_rows, held): (Vec<_>, Vec<_>) = (0..data.rows()).partition(|&row| separated[row]);
+
+        let raw = |mut weights: Vec<f64>| {
+            scaling.undo(&mut weights);
+            weights
+        };
+        let largest = |values: &[f64]| values.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        let reaches: Vec<_> = data.columns.iter().map(|column| largest(column)).chain([1.0]).collect();
+        let effects =
+            |weights: Vec<f64>| raw(weights).iter().zip(&reaches).map(|(weight, reach)| weight * reach).collect();
+        let with_intercept = |weights: Vec<f64>| [&weights[..], &[-table.mean_score(&weights)]].concat();
+        let dependencies = table.dependencies().into_iter().map(with_intercept).map(effects).collect();
+        let direction = sparsest(effects(table.user_weights(&escape)), dependencies);
+        let (diverging, finite): (Vec<_>, Vec<_>) = (0..reaches.len()).partition(|&term| direction[term] != 0.0);
+        (self.diverging, self.separated_rows) =
+            (diverging.into_iter().map(|term| (term, direction[term] > 0.0)).collect(), separated_rows);
+
+        // The limits are the fit to the rows that stay, under the class weights of all rows.
+        let share = || objective::positive_share(data.labels.iter().copied(), weights.as_deref());
+        let rest =
+            FitSpec { class_weights: super::ClassWeights::Fixed(spec.class_weights.given(share)), ..spec.clone() };
+        let rest = rest.run(&data.select(&held), hardware)?;
+        if let (Status::Converged, Scorer::Linear { weights, intercept }) = (rest.status, rest.scorer) {
+            self.finite_limits =
+                finite.into_iter().map(|term| (term, weights.get(term).copied().unwrap_or(intercept))).collect();
+        }
+        Ok(())
+    }
+}
+
+/// `direction` plus the multiples of `dependencies` that leave few of its terms, such as one level of a category.
+/// The last term is the intercept, which goes if it can.
+fn sparsest(mut direction: Vec<f64>, mut dependencies: Vec<Vec<f64>>) -> Vec<f64> {
+    let intercept = direction.len() - 1;
+    let subtract = |target: &mut [f64], multiple: f64, vector: &[f64]| {
+        let rounding = NEGLIGIBLE * target.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        for (entry, part) in target.iter_mut().zip(vector) {
+            *entry = Some(*entry - multiple * part).filter(|rest| rest.abs() > rounding).unwrap_or(0.0);
+        }
+    };
+    // In reduced echelon form each dependency is as short as it can be: the levels of one category, say.
+    for index in 0..dependencies.len() {
+        let vector = dependencies[index].clone();
+        let pivot = (0..intercept).max_by(|&a, &b| vector[a].abs().total_cmp(&vector[b].abs())).unwrap_or(0);
+        for (_, other) in
+            dependencies.iter_mut().enumerate().filter(|(other, _)| *other != index && vector[pivot] != 0.0)
+        {
+            let multiple = other[pivot] / vector[pivot];
+            subtract(other, multiple, &vector);
+        }
+    }
+    let cost = |direction: &Vec<f64>| {
+        (direction[..intercept].iter().filter(|&&entry| entry != 0.0).count(), direction[intercept].abs())
+    };
+    // The second pass settles what hangs on the intercept that the first has left.
+    for vector in dependencies.iter().chain(&dependencies) {
+        let candidates = (0..intercept).filter(|&term| vector[term] != 0.0).map(|term| direction[term] / vector[term]);
+        let candidates = [0.0].into_iter().chain(candidates).map(|multiple| {
+            let mut candidate = direction.clone();
+            subtract(&mut candidate, multiple, vector);
+            candidate
+        });
+        direction = candidates
+            .reduce(|best, next| if cost(&next) < cost(&best) { next } else { best })
+            .expect("zero is a candidate");
+    }
+    subtract(&mut direction, 0.0, &vec![0.0; intercept + 1]);
+    direction
+}
+
+fn logistic<'a>(table: &'a Table, data: &Dataset, weights: Option<&[f64]>) -> Objective<'a> {
+    Objective::on_table(table, data.labels.iter().copied(), weights, &Fit::plain(Loss::Logistic, 0.0))
 }
 
 /// One column if one will do. Else, where that is cheap, a set from which none can be dropped.
 fn separating_columns(data: &Dataset, intercept: bool) -> Vec<usize> {
     let separates = |columns: &[usize]| {
-        let table = Table::new(
-            Mat::from_fn(data.rows(), columns.len(), |row, index| data.columns[columns[index]][row]),
-            intercept,
-            false,
-            0,
-        );
-        let objective = Objective::new(
-            Features::Double(&table.values),
-            data.labels.iter().copied(),
-            None,
-            &Fit::plain(Loss::Logistic, 0.0),
-            &table.penalties,
-        );
-        objective
-            .minimise(&mut vec![0.0; table.width], 0.0, 1e-4)
-            .is_ok_and(|ending| ending.status == Status::Separable)
+        let matrix = Mat::from_fn(data.rows(), columns.len(), |row, index| data.columns[columns[index]][row]);
+        let table = Table::new(matrix, None, intercept, false, 0);
+        let ending = logistic(&table, data, None).minimise(&mut vec![0.0; table.width], 0.0, TOL);
+        matches!(ending, Ok(Ending { status: Status::Separable, .. }))
     };
     let mut columns = Vec::from_iter(0..data.columns.len());
     if let Some(&alone) = columns.iter().find(|&&column| separates(&[column])) {

@@ -10,20 +10,19 @@ pub use scorer::{Probability, Scorer};
 use serde::{Deserialize, Serialize};
 
 use super::design::checks;
-use super::ranking::{self, Ranking};
+use super::ranking::{Ranked, Ranking, Ties};
 use super::stage::{coefficient, random_start, user_terms};
 use super::{ClassWeights, Cut, Engine, Estimator, Hardware, Kernel, kernel, objective};
 use crate::Result;
+use crate::cpu::Cpu;
 use crate::error::require;
 use crate::model::loss::Kind;
 use crate::model::stream::Address;
 use crate::model::{Dataset, Loss, Scale, Scaling, Table};
-use crate::solver::{
-    self, Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Outcome, Problem, Settings, Status, exact,
-};
+use crate::solver::{self, Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Outcome, Problem, Settings, Status};
 
-/// `Settings::tol` of the float64 finish.
-const EXACT: f64 = 1e-12;
+/// Under a loss with a corner, a coefficient that moves scores by less than this share of the most is residue.
+const RESIDUE: f64 = 1e-8;
 
 /// Each field is the command line's option of the same name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,7 +69,8 @@ pub struct Fitted {
     pub status: Status,
     /// The infimum where there is no minimiser.
     pub objective: f64,
-    /// Where there is no minimiser, this is where the solver stopped.
+    /// Without one minimiser this is the scorer that docs/sweep.md defines.
+    /// If the fit is unbounded or unfinished, it is the last point that the solver accepted.
     pub scorer: Scorer,
     /// `None` for zero.
     pub threshold: Option<f64>,
@@ -110,7 +110,9 @@ impl FitSpec {
             row_weights: row_weights.map(|weights| objective::normalised(weights.iter().copied())),
             weighted: two_sided || row_weights.is_some() || self.class_weights != ClassWeights::EQUAL,
             two_sided,
-            certify: true,
+            certify: false,
+            exact: false,
+            reference: Cpu::<f64>::boxed,
             group_size: self.starts.min(GROUP_LIMIT),
             settings: self.solver,
             interrupt: interrupt.clone(),
@@ -125,8 +127,7 @@ impl FitSpec {
     pub fn run(&self, data: &Dataset, hardware: &Hardware) -> Result<Fitted> {
         data.check()?;
         objective::check_row_weights(data.weights.as_deref(), data.rows())?;
-        let counted: Vec<_> =
-            (0..data.rows()).filter(|&row| data.weights.as_ref().is_none_or(|weights| weights[row] > 0.0)).collect();
+        let counted = data.present_rows();
         if counted.len() < data.rows() {
             let mut fitted = self.run(&data.select(&counted), hardware)?;
             fitted.diagnosis.separated_rows.iter_mut().for_each(|row| *row = counted[*row]);
@@ -134,6 +135,8 @@ impl FitSpec {
         }
         let mut problem =
             self.problem(data.rows(), data.columns.len(), data.weights.as_deref(), &hardware.interrupt)?;
+        problem.exact = true;
+        let weights = problem.row_weights.clone();
         let per_row = if self.kernel == Kernel::Rbf { data.rows() } else { self.starts };
         let engine = Engine::open(
             hardware,
@@ -141,28 +144,32 @@ impl FitSpec {
             (data.rows() * problem.width) as f64 * per_row as f64 / 10.0,
         )?;
         let fit = self.fit(data.labels.iter().copied(), &problem);
-        let (scaling, scaled) = Scaling::new(self.scale, &data.columns, &counted, self.intercept);
+        let (scaling, scaled) = Scaling::new(self.scale, &data.columns, &counted, weights.as_deref(), self.intercept);
 
         let mut fitted = if self.kernel == Kernel::Rbf {
             self.by_kernel(&engine, data, &problem, &fit, scaling, scaled)?
         } else {
-            let table = Arc::new(Table::new(scaled, self.intercept, self.l2 > 0.0, 0));
+            let table = Arc::new(Table::new(scaled, weights.as_deref(), self.intercept, self.l2 > 0.0, 0));
             problem.width = table.width;
-            let (outcome, weights, escape) = self.minimise(&engine, data, &problem, &fit, &table)?;
-            let diagnosis = Diagnosis::new(self, data, &table, &scaling, outcome.status, escape.as_deref());
+            let (outcome, weights) = self.minimise(&engine, data, &problem, &fit, &table)?;
+            let diagnosis = Diagnosis::new(self, data, &table, &scaling, outcome.status, hardware)?;
             let (outcome, mut weights) = user_terms(&table, &fit, outcome, &weights);
+            if self.loss.traits().kind == Kind::Cornered {
+                table.drop_negligible(&mut weights, RESIDUE);
+            }
             scaling.undo(&mut weights);
             let intercept = weights.pop().expect("the intercept is last");
             Fitted::unscored(outcome.status, outcome.objective, Scorer::Linear { weights, intercept }, diagnosis)
         };
         let scores = fitted.scorer.scores(&engine, &data.columns)?;
-        fitted.threshold = (self.threshold == Cut::Tuned)
-            .then(|| ranking::tuned_threshold(&scores, data.labels.iter().copied()).clamp(f64::MIN, f64::MAX));
-        fitted.train = Ranking::new(&scores, &data.labels, fitted.threshold);
+        let ties = if self.kernel == Kernel::Rbf { Ties::Exact } else { Ties::WithinResidue };
+        let ranked = Ranked::new(&scores, &data.labels, data.weights.as_deref(), ties);
+        fitted.threshold = (self.threshold == Cut::Tuned).then(|| ranked.tuned_threshold().clamp(f64::MIN, f64::MAX));
+        fitted.train = ranked.metrics(fitted.threshold);
         Ok(fitted)
     }
 
-    /// The best start's outcome and weights, finished in float64, and the direction of any quasi-separation.
+    /// The best start's outcome and weights.
     fn minimise(
         &self,
         engine: &Engine,
@@ -170,7 +177,7 @@ impl FitSpec {
         problem: &Problem,
         fit: &Fit,
         table: &Arc<Table>,
-    ) -> Result<(Outcome, Vec<f64>, Option<Vec<f64>>)> {
+    ) -> Result<(Outcome, Vec<f64>)> {
         let (mut backend, starts) = (engine.workspace(problem, 1)?, Vec::from_iter(0..self.starts));
         let labels: Vec<_> = data.labels.iter().map(|&label| if label { u32::MAX } else { 0 }).collect();
         let mut found = Vec::new();
@@ -190,42 +197,10 @@ impl FitSpec {
                     .map(|(outcome, weights)| (outcome, weights.to_vec())),
             );
         }
-        let (mut outcome, mut weights) = found
+        Ok(found
             .into_iter()
             .reduce(|best, next| if next.0.beats(&best.0) { next } else { best })
-            .expect("there is a start");
-
-        let features = exact::Features::Double(&table.values);
-        let mut objective = exact::Objective::new(
-            features,
-            data.labels.iter().copied(),
-            problem.row_weights.as_deref(),
-            fit,
-            &table.penalties,
-        );
-        objective.interrupt = problem.interrupt.clone();
-        let mut escape = None;
-        match (fit.loss.traits().kind, outcome.status) {
-            (Kind::Linear, _) => {
-                weights.fill(0.0);
-                (outcome.objective, weights) = objective.value_and_gradient(&weights);
-                weights.iter_mut().for_each(|entry| *entry = -*entry);
-            }
-            (_, Status::Unbounded) => outcome.objective = f64::NEG_INFINITY,
-            (_, Status::Separable) => outcome.objective = 0.0,
-            _ => {
-                let descended = weights.clone();
-                let ending = objective.minimise(&mut weights, 0.0, EXACT)?;
-                // A constant scorer stays, unless something is really better.
-                if fit.loss.traits().kind == Kind::Cornered && objective.value(&descended) <= objective.value(&weights)
-                {
-                    weights = descended;
-                }
-                outcome.objective = if ending.status == Status::Separable { 0.0 } else { objective.value(&weights) };
-                (outcome.status, escape) = (ending.status, ending.escape);
-            }
-        }
-        Ok((outcome, weights, escape))
+            .expect("there is a start"))
     }
 
     fn by_kernel(
@@ -237,7 +212,8 @@ impl FitSpec {
         scaling: Scaling,
         points: faer::Mat<f64>,
     ) -> Result<Fitted> {
-        let bandwidth = self.bandwidth.unwrap_or_else(|| kernel::default_bandwidth(points.as_ref()));
+        let bandwidth =
+            self.bandwidth.unwrap_or_else(|| kernel::default_bandwidth(&points, problem.row_weights.as_deref()));
         let share = |row: usize| problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]) / data.rows() as f64;
         let class_coefficients = [false, true].map(|label| coefficient(fit, label));
         let masses: Vec<_> = (0..data.rows()).map(share).collect();

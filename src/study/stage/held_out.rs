@@ -9,7 +9,7 @@ use crate::model::stream::Purpose;
 use crate::model::{Loss, Table, noise, parallel, product};
 use crate::solver::{Data, Fit, Group, Outcome, Status};
 use crate::study::design::Member;
-use crate::study::ranking::{self, Ranking};
+use crate::study::ranking::{Ranked, Ties};
 use crate::study::{Cut, objective};
 
 impl Stage<'_> {
@@ -78,7 +78,14 @@ impl Stage<'_> {
         let record = |(member, (outcome, weights)): (usize, &(Outcome, Vec<f64>))| {
             let seen: Vec<_> = labels.iter().map(|bits| (bits >> member) & 1 == 1).collect();
             let train = train.as_ref().map(|train| train.col_as_slice(member));
-            let mut record = split.record(*outcome, group.fits[member].loss, &seen, train, test.col_as_slice(member));
+            let mut record = split.record(
+                *outcome,
+                group.fits[member].loss,
+                &seen,
+                train,
+                test.col_as_slice(member),
+                Ties::WithinResidue,
+            );
             if record.is_determined() {
                 let norm = weights[..d].iter().map(|weight| weight * weight).sum::<f64>().sqrt();
                 record.set(Metric::Norm, norm);
@@ -104,20 +111,22 @@ impl Split {
         seen: &[bool],
         train_scores: Option<&[f64]>,
         scores: &[f64],
+        ties: Ties,
     ) -> Record {
         let mut record = Record::new(outcome);
-        let flips = seen.iter().zip(&self.labels).filter(|(seen, clean)| seen != clean).count();
-        record.set(Metric::FlipRate, flips as f64 / seen.len() as f64);
+        let (weights, test_weights) = (self.weights.as_deref(), self.test_weights.as_deref());
+        let flipped = seen.iter().zip(&self.labels).map(|(seen, clean)| seen != clean);
+        record.set(Metric::FlipRate, objective::positive_share(flipped, weights));
         if matches!(outcome.status, Status::Unbounded | Status::Unfinished) && loss.traits().kind != Kind::Linear {
             return record;
         }
-        let threshold = train_scores.map(|scores| ranking::tuned_threshold(scores, seen.iter().copied()));
-        let ranking = Ranking::new(scores, &self.test_labels, threshold);
+        let threshold = train_scores.map(|scores| Ranked::new(scores, seen, weights, ties).tuned_threshold());
+        let ranking = Ranked::new(scores, &self.test_labels, test_weights, ties).metrics(threshold);
         record.set(Metric::Error, ranking.error);
         record.set(Metric::BalancedError, ranking.balanced_error);
         record.set(Metric::Auc, ranking.auc);
         if record.is_determined() {
-            record.set(Metric::Risk, loss.mean(scores, &self.test_labels));
+            record.set(Metric::Risk, loss.mean(scores, &self.test_labels, test_weights));
         }
         record
     }
@@ -126,10 +135,12 @@ impl Split {
 /// A solver's result on the user's columns, with the intercept last.
 pub(in crate::study) fn user_terms(table: &Table, fit: &Fit, outcome: Outcome, weights: &[f64]) -> (Outcome, Vec<f64>) {
     if fit.loss.traits().kind != Kind::Linear {
-        return (
-            outcome,
-            if fit.l2 > 0.0 { table.penalised_user_weights(weights) } else { table.user_weights(weights) },
-        );
+        let weights = match (outcome.tie_broken, fit.l2 > 0.0) {
+            (_, true) => table.penalised_user_weights(weights),
+            (true, _) => table.standardised_user_weights(weights),
+            _ => table.user_weights(weights),
+        };
+        return (outcome, weights);
     }
     let (weights, objective) = objective::unhinged(table.user_moments(weights), fit.l2, outcome.objective);
     (Outcome { objective, ..outcome }, weights)

@@ -1,14 +1,14 @@
 //! Kernel mean classifiers for a split: one pass over the kernel serves all their label vectors.
 
 use faer::Mat;
-use rayon::prelude::*;
 
 use super::{Record, Split, Stage};
 use crate::Result;
-use crate::model::Loss;
+use crate::model::{Loss, parallel};
 use crate::solver::{Fit, Outcome, Status};
 use crate::study::design::Member;
 use crate::study::kernel::{self, Vote};
+use crate::study::ranking::Ties;
 use crate::study::{Cut, Engine};
 
 /// The unhinged minimiser's coefficient on a row's kernel function, times the number of rows.
@@ -34,7 +34,7 @@ impl Stage<'_> {
     }
 
     pub(in crate::study) fn bandwidth(&self, split: &Split) -> f64 {
-        self.design.spec.bandwidth.unwrap_or_else(|| kernel::default_bandwidth(split.train.as_ref()))
+        self.design.spec.bandwidth.unwrap_or_else(|| kernel::default_bandwidth(&split.train, split.weights.as_deref()))
     }
 
     pub(super) fn score_by_kernel(
@@ -61,11 +61,11 @@ impl Stage<'_> {
         let record = |(index, vote): (usize, &Vote)| {
             let status =
                 if self.shape.cells[members[index].cell].l2 > 0.0 { Status::Converged } else { Status::Unbounded };
-            let outcome = Outcome { status, objective: f64::NAN, rounds: 1, handed_over: false };
+            let outcome = Outcome::new(status, f64::NAN, 1);
             let train = train.as_ref().map(|train| train.col_as_slice(index));
-            split.record(outcome, Loss::Unhinged, &vote.labels, train, test.col_as_slice(index))
+            split.record(outcome, Loss::Unhinged, &vote.labels, train, test.col_as_slice(index), Ties::Exact)
         };
-        let records: Vec<_> = votes.par_iter().enumerate().map(record).collect();
+        let records = parallel::map(votes.iter().enumerate(), record);
         members.iter().zip(records).for_each(|(member, record)| take(first_trial + member.trial, member.cell, record));
         Ok(())
     }

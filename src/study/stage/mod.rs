@@ -1,6 +1,7 @@
 //! One stage at work: forms its groups, solves them, and scores each fit.
 
 mod drawn;
+mod export;
 mod held_out;
 mod kernel;
 mod split;
@@ -30,7 +31,7 @@ pub enum Metric {
     FlipRate,
     /// One if the scorer is a constant.
     Constant,
-    /// One if the objective is zero, where the minimiser is not unique.
+    /// One if the loss is zero on every row, and stays so along the weights.
     Costless,
     /// The size of the difference between the training and the population corrupted risk.
     RiskGap,
@@ -55,13 +56,13 @@ pub struct Record {
 impl Record {
     fn new(outcome: Outcome) -> Self {
         let mut record = Self { outcome, metrics: [f64::NAN; METRICS], weights: None };
-        record.set(Metric::Costless, f64::from(outcome.status == Status::Converged && !record.is_determined()));
+        record.set(Metric::Costless, f64::from(outcome.costless));
         record
     }
 
     /// Whether it has a minimiser to speak of. With no cost at all, a whole cone of vectors does equally well.
     fn is_determined(&self) -> bool {
-        self.outcome.status == Status::Converged && !(0.0..1e-12).contains(&self.outcome.objective)
+        self.outcome.status == Status::Converged && !self.outcome.costless
     }
 
     pub fn get(&self, metric: Metric) -> f64 {

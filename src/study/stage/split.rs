@@ -2,29 +2,31 @@
 
 use std::sync::Arc;
 
-use faer::{ColRef, Mat, MatRef};
+use faer::Mat;
 use rand::Rng;
 
-use crate::Result;
-use crate::error::require;
+use crate::model::products::{apply, dot};
 use crate::model::stream::{Address, Purpose};
 use crate::model::{Dataset, Scaling, Table, noise};
 use crate::solver::Problem;
-use crate::study::design::{Member, held_out};
+use crate::study::design::held_out;
 use crate::study::{Cut, Data, Design, Kernel, Noise, objective};
 
 pub struct Split {
     /// The training rows, by their place in the data.
-    rows: Vec<usize>,
+    pub(super) rows: Vec<usize>,
     pub scaling: Scaling,
     /// For linear fits.
     pub table: Option<Arc<Table>>,
     /// The scaled training rows, if a threshold or a kernel needs them.
     pub train: Mat<f64>,
     pub labels: Vec<bool>,
+    /// With a mean of one, as are the test rows'.
+    pub weights: Option<Arc<[f64]>>,
     pub exposures: Option<Vec<f64>>,
     pub test: Mat<f64>,
     pub test_labels: Vec<bool>,
+    pub test_weights: Option<Arc<[f64]>>,
 }
 
 impl Split {
@@ -49,10 +51,17 @@ impl Split {
         };
         let pick = |values: &Vec<f64>| train.iter().map(|&row| values[row]).collect::<Vec<_>>();
         let labels: Vec<_> = train.iter().map(|&row| rows.labels[row]).collect();
-        let (scaling, scaled) = Scaling::new(spec.scale, &rows.columns, &train, spec.intercept);
+        if let Some(weights) = rows.weights.as_ref().map(pick) {
+            let known = |row: usize| problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]);
+            problem.row_weights =
+                Some(objective::normalised(weights.iter().enumerate().map(|(row, weight)| weight * known(row))));
+        }
+        let weights = problem.row_weights.clone();
+        let (scaling, scaled) = Scaling::new(spec.scale, &rows.columns, &train, weights.as_deref(), spec.intercept);
 
         let needs_boundary = spec.noise == Noise::Boundary && data.is_some();
-        let whiten = |scaled| Some(Arc::new(Table::new(scaled, spec.intercept, spec.l2 != [0.0], 0)));
+        let whiten =
+            |scaled| Some(Arc::new(Table::new(scaled, weights.as_deref(), spec.intercept, spec.l2 != [0.0], 0)));
         let (table, kept) = match (spec.kernel, spec.threshold) {
             (Kernel::Rbf, _) if !needs_boundary => (None, scaled),
             (Kernel::Rbf, _) | (_, Cut::Tuned) => (whiten(scaled.clone()), scaled),
@@ -62,18 +71,19 @@ impl Split {
             rows.exposures.as_ref().filter(|_| matches!(spec.noise, Noise::Boundary | Noise::Column)).map(pick);
         if let Some(table) = &table {
             problem.width = table.width;
-            exposures = exposures.or(needs_boundary.then(|| near_boundary(table, &labels, spec.boundary_width)));
-        }
-        if let Some(weights) = rows.weights.as_ref().map(pick) {
-            let known = |row: usize| problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]);
-            problem.row_weights =
-                Some(objective::normalised(weights.iter().enumerate().map(|(row, weight)| weight * known(row))));
+            exposures = exposures
+                .or(needs_boundary.then(|| near_boundary(table, &labels, weights.as_deref(), spec.boundary_width)));
         }
         Self {
             train: kept,
             test: scaling.apply(&test_rows.columns, &test),
             test_labels: test.iter().map(|&row| test_rows.labels[row]).collect(),
+            test_weights: test_rows
+                .weights
+                .as_ref()
+                .map(|weights| objective::normalised(test.iter().map(|&row| weights[row]))),
             rows: train,
+            weights,
             scaling,
             table,
             labels,
@@ -100,50 +110,12 @@ fn stratify(rows: &Dataset, held_out: [usize; 2], address: Address) -> (Vec<usiz
 }
 
 /// The boundary is that of least squares on the clean labels, and distances are over their root mean square.
-fn near_boundary(table: &Table, labels: &[bool], width: f64) -> Vec<f64> {
-    let rows = MatRef::from_row_major_slice(&table.values, table.rows, table.width);
-    let signs: Vec<_> = labels.iter().map(|&label| if label { 1.0 } else { -1.0 }).collect();
-    let weights = crate::model::product(rows.transpose(), ColRef::from_slice(&signs).as_mat());
-    let scores = crate::model::product(rows, weights.as_ref());
-    let unit = (width * scores.norm_l2() / (table.rows as f64).sqrt()).max(f64::MIN_POSITIVE);
-    scores.col(0).iter().map(|score| noise::near_boundary(score / unit)).collect()
-}
-
-impl super::Stage<'_> {
-    /// The names and columns of a trial's training rows: its features, `y` for the clean labels, and those at each rate.
-    pub fn export(&self, data: Option<&Data>, trial: usize) -> Result<(Vec<String>, Vec<Vec<f64>>)> {
-        let (cells, mut rates) = (&self.shape.cells, std::collections::HashSet::new());
-        let new_rates = |&cell: &usize| {
-            cells[cell].flip_rates() != [0.0; 2] && rates.insert(cells[cell].flip_rates().map(f64::to_bits))
-        };
-        let members: Vec<_> =
-            (0..cells.len()).filter(new_rates).map(|cell| Member { trial: 0, cell, start: 0 }).collect();
-        let (spec, mut seen) = (&self.design.spec, Vec::new());
-        require(
-            !spec.independent || spec.is_held_out() || spec.rho.len() == 1,
-            "independent",
-            "true",
-            "each rate has its own data, so give one --rho",
-        )?;
-        let address = self.address(if spec.is_held_out() { 0 } else { trial }, &Member { trial: 0, cell: 0, start: 0 });
-        let rows = match (data, &self.shape.source) {
-            (Some(data), _) => data.rows.select(&self.split.as_ref().expect("data is split").rows),
-            (None, source) => {
-                let source = source.as_ref().expect("without data there is a source");
-                source.dataset(if spec.is_held_out() { Address { rate: 0, ..address } } else { address }, self.shape.n)
-            }
-        };
-        let exposures = self.split.as_ref().map_or(rows.exposures.as_deref(), |split| split.exposures.as_deref());
-        self.corrupt(&rows.labels, exposures, trial, &members, |_, labels| seen.push(labels.to_vec()));
-        let name = |member: &Member| {
-            let cell = &cells[member.cell];
-            format!("y_at_{}{}", cell.rho, cell.rho_negative.map_or(String::new(), |rho| format!("_{rho}")))
-        };
-        let labels = [&rows.labels]
-            .into_iter()
-            .chain(&seen)
-            .map(|labels| labels.iter().map(|&label| f64::from(label)).collect());
-        let names = rows.names.iter().cloned().chain(["y".into()]).chain(members.iter().map(name)).collect();
-        Ok((names, rows.columns.iter().cloned().chain(labels).collect()))
-    }
+fn near_boundary(table: &Table, labels: &[bool], weights: Option<&[f64]>, width: f64) -> Vec<f64> {
+    let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+    let signs: Vec<_> =
+        labels.iter().enumerate().map(|(row, &label)| if label { weight(row) } else { -weight(row) }).collect();
+    let coefficients = apply(table.matrix().transpose(), &signs);
+    // The table is white, so the scores' root mean square is the norm of their coefficients.
+    let unit = (width * dot(&coefficients, &coefficients).sqrt()).max(f64::MIN_POSITIVE);
+    apply(table.matrix(), &coefficients).iter().map(|score| noise::near_boundary(score / unit)).collect()
 }

@@ -59,20 +59,19 @@ impl Sweep {
 
     /// `spec` usually starts from `Spec::for_data`.
     pub fn with_data(spec: &Spec, data: Data, hardware: &Hardware) -> Result<Self> {
+        let data = data.present()?;
         Self::open(Design::new(&Spec { data: Some(data.note()), ..spec.clone() })?, Some(data), hardware)
     }
 
+    /// `data` is as `Data::present` gives it.
     pub fn open(design: Design, data: Option<Data>, hardware: &Hardware) -> Result<Self> {
         for rows in data.iter().flat_map(|data| [&data.rows].into_iter().chain(&data.test)) {
-            rows.check()?;
             crate::error::require(
                 rows.columns.len() == design.spec.d[0],
                 "test",
                 rows.columns.len(),
                 "it has another number of columns than the data",
             )?;
-            let weights_count = rows.weights.iter().flatten().all(|&weight| weight > 0.0);
-            crate::error::require(weights_count, "weight-column", 0, "in a sweep every weight must be above zero")?;
         }
         let (problems, work) = (design.problems(&hardware.interrupt), design.work());
         let engine =

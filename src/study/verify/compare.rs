@@ -8,6 +8,7 @@ use crate::Result;
 use crate::cpu::Cpu;
 use crate::model::Loss;
 use crate::model::loss::Kind;
+use crate::model::products::dot;
 use crate::solver::exact::Loaded;
 use crate::solver::{self, Backend, Data, Outcome, Solution, Status};
 use crate::study::stage::Lot;
@@ -165,7 +166,9 @@ impl Subject<'_> {
         for member in 0..self.lot.members.len() {
             let (outcome, _) = found.fit(self.index, member);
             let mut errors = self.solution_errors(member, found.fit(self.index, member), reference.fit(0, member))?;
-            errors.extend(self.comparison.unaided.then_some((Check::HandOvers, outcome.handed_over.into(), 0.0)));
+            // Newton's method confirms every fit that is not convex, so there only a stall shows a broken step.
+            let aided = outcome.stalled || (outcome.handed_over && self.lot.group.fits[member].is_convex());
+            errors.extend(self.comparison.unaided.then_some((Check::HandOvers, aided.into(), 0.0)));
             self.findings.fits += 1;
             self.findings.handed_over += u64::from(outcome.handed_over);
             errors.into_iter().for_each(|(check, error, tolerance)| self.note(check, member, error, tolerance));
@@ -187,7 +190,10 @@ impl Subject<'_> {
         let objective = self.loaded.objective(&stage.problem, group, member);
         let (mut status, mut exact) =
             if convex { (reference.0.status, reference.1.to_vec()) } else { (outcome.status, weights.to_vec()) };
-        let polished = traits.kind != Kind::Linear && (convex || traits.kind != Kind::Cornered);
+        // A corner, or directions that no row reaches, hide from Newton's method here whether a point is a local minimum.
+        let is_checkable =
+            convex || (traits.kind != Kind::Cornered && !(fit.l2 == 0.0 && stage.problem.may_lack_rank()));
+        let polished = traits.kind != Kind::Linear && is_checkable;
         if polished && (status == Status::Converged || (convex && status == Status::QuasiSeparable)) {
             status =
                 objective.minimise(&mut exact, 0.0, if traits.kind == Kind::Cornered { 1e-7 } else { 1e-12 })?.status;
@@ -195,6 +201,12 @@ impl Subject<'_> {
         // Along a slope that falls for ever, a shallow dip can stop one path and not another.
         let mut errors =
             vec![(Check::Status, f64::from(status != outcome.status && (convex || status != Status::Unbounded)), 0.0)];
+        if group.table().is_some()
+            && (outcome.tie_broken || traits.kind == Kind::Cornered)
+            && outcome.status != Status::Unbounded
+        {
+            errors.push((Check::Weights, distance(weights, reference.1), tolerance));
+        }
         if (outcome.status, status) != (Status::Converged, Status::Converged) || !polished {
             return Ok(errors);
         }
@@ -211,12 +223,12 @@ impl Subject<'_> {
             EVALUATION_TOLERANCE,
         ));
         errors.push((Check::FinalGradient, largest(gradient), gradient_tolerance));
-        // The squared hinge is flat in places, and so is any such loss at no cost at all: the minimiser is not unique.
-        if (fit.loss == Loss::SquaredHinge && fit.l2 == 0.0) || (least.abs() < 1e-9 && traits.kind == Kind::Attained) {
+        if outcome.tie_broken || outcome.costless {
             return Ok(errors);
         }
-        let distance = norm(weights.iter().zip(&exact).map(|(found, exact)| found - exact));
-        errors.push((Check::Weights, distance / norm(exact.iter().copied()).max(1e-12), tolerance));
+        // Drawn rows that leave directions free give Newton's method here no one minimiser to find.
+        let exact = if convex && fit.l2 == 0.0 && stage.problem.may_lack_rank() { reference.1.to_vec() } else { exact };
+        errors.push((Check::Weights, distance(weights, &exact), tolerance));
         if let (Data::Drawn(address), Some(risks)) = (&group.data, stage.shape.risks()) {
             let scorer = risks.scorer(*address);
             let (score, truth) = (scorer(fit.loss, weights), scorer(fit.loss, &exact));
@@ -238,6 +250,8 @@ pub(super) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
-fn norm(values: impl Iterator<Item = f64>) -> f64 {
-    values.map(|value| value * value).sum::<f64>().sqrt()
+/// Over the norm of `exact`.
+fn distance(found: &[f64], exact: &[f64]) -> f64 {
+    let squares = found.iter().zip(exact).map(|(found, exact)| (found - exact).powi(2));
+    squares.sum::<f64>().sqrt() / dot(exact, exact).sqrt().max(1e-12)
 }

@@ -1,0 +1,95 @@
+//! Does a minimiser exist? Under a loss that only tends to zero, it does unless some scorer separates rows.
+//!
+//! docs/threshold.md has the proofs. `enclosure` is the certificate for tables, and `exact::separation` finds
+//! the scorer that separates only some rows.
+
+use std::f64::consts::FRAC_2_PI;
+
+use super::convergence::Precision;
+use super::{Fit, Problem, Report, Status};
+use crate::model::Features;
+
+/// A costless fit's weights are scaled to this least margin, which is clear of the corner.
+pub const COSTLESS_MARGIN: f64 = 1.001;
+/// How many roundings of a dot product the least margin must lie above zero.
+const ROUNDINGS: f64 = 8.0;
+/// A larger tilt outweighs the loss too often.
+const LARGEST_TILT: f64 = 1e-3;
+/// The first tilt certifies a gradient this many times the converged fit's.
+const FIRST_TILT_ROOM: f64 = 8.0;
+/// A tilt is of no use unless it certifies a gradient this many times its rounding.
+const LEAST_TILT_ROOM: f64 = 1.5;
+/// The share of the certifying gradient that is asked for.
+const SAFETY: f64 = 0.9;
+
+/// How a fit ends at a point that puts every row on its own side, if that ends it: its infimum is then zero.
+pub fn by_separation(fit: &Fit, least_margin: f64, weight_norm: f64, width: usize, epsilon: f64) -> Option<Status> {
+    let separates = least_margin > ROUNDINGS * epsilon * (width as f64).sqrt() * weight_norm;
+    let status =
+        if fit.can_separate() { Some(Status::Separable) } else { fit.can_cost_nothing().then_some(Status::Converged) };
+    status.filter(|_| separates)
+}
+
+/// The certificate for drawn data: a short gradient of the logistic loss less a multiple of the margin.
+#[derive(Clone, Copy)]
+pub struct Tilt {
+    precision: Precision,
+    /// A lower bound on mean(row weight * |x . v|) over unit vectors v.
+    floor: f64,
+}
+
+impl Tilt {
+    pub fn new(problem: &Problem, precision: Precision) -> Self {
+        let (rows, width) = (problem.rows as f64, problem.width as f64);
+        // Gordon's inequality, which fails with probability below 3e-11, less the features' rounding.
+        let floor = FRAC_2_PI.sqrt() - (width / rows).sqrt() - 7.0 / rows.sqrt() - width.sqrt() / 2048.0;
+        let gaussian = problem.source().is_some_and(|source| source.features == Features::Gaussian);
+        let least_weight = problem.row_weights.iter().flat_map(|weights| weights.iter().copied()).fold(1.0, f64::min);
+        Self { precision, floor: if gaussian { floor * least_weight } else { 0.0 } }
+    }
+
+    /// A tilted gradient shorter than this proves that the untilted loss has a minimiser.
+    fn certifying_norm(&self, fit: &Fit, tilt: f64) -> f64 {
+        SAFETY * tilt * self.floor * fit.weighting.own[0].min(fit.weighting.own[1])
+    }
+
+    pub fn certifies(&self, fit: &Fit, report: &Report, tilt: f64) -> bool {
+        self.precision.gradient_bound(fit, report) < self.certifying_norm(fit, tilt)
+    }
+
+    /// The smaller the tilt the less it moves the minimiser, so the first is just well clear of the gradient.
+    pub fn first(&self, fit: &Fit, converged: &Report) -> Option<f64> {
+        let tilt = FIRST_TILT_ROOM * self.precision.gradient_bound(fit, converged) / self.certifying_norm(fit, 1.0);
+        self.usable(fit, converged.objective, tilt.min(LARGEST_TILT))
+    }
+
+    pub fn usable(&self, fit: &Fit, objective: f64, tilt: f64) -> Option<f64> {
+        let rounding = self.precision.of_gradient_norm(fit, objective);
+        (self.floor > 0.0 && self.certifying_norm(fit, tilt) > LEAST_TILT_ROOM * rounding).then_some(tilt)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Loss;
+
+    #[test]
+    fn a_separating_point_ends_only_the_fits_whose_infimum_is_then_zero() {
+        let at = |loss, l2, least_margin| by_separation(&Fit::plain(loss, l2), least_margin, 10.0, 4, 1e-7);
+        assert_eq!(at(Loss::Logistic, 0.0, 1e-3), Some(Status::Separable));
+        assert_eq!(at(Loss::SquaredHinge, 0.0, 1e-3), Some(Status::Converged));
+        assert_eq!(at(Loss::Logistic, 0.0, 1e-6), None, "within rounding");
+        assert_eq!([at(Loss::Logistic, 1e-12, 1.0), at(Loss::Square, 0.0, 1.0)], [None; 2]);
+    }
+
+    #[test]
+    fn a_tilt_certifies_only_a_gradient_below_its_share_of_the_floor() {
+        let (fit, precision) = (Fit::plain(Loss::Logistic, 0.0), Precision { epsilon: 1e-7, floor: 0.0, width: 4 });
+        let (tilt, report) =
+            (Tilt { precision, floor: 0.5 }, |gradient_norm| Report { gradient_norm, ..Report::default() });
+        assert!(tilt.certifies(&fit, &report(4e-5), 1e-4) && !tilt.certifies(&fit, &report(4.5e-5), 1e-4));
+        assert_eq!(tilt.usable(&fit, 0.5, 1e-7), None);
+        assert_eq!(Tilt { precision, floor: -0.1 }.first(&fit, &report(1e-6)), None);
+    }
+}

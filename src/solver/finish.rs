@@ -1,0 +1,219 @@
+//! Finds the fits that descent leaves in doubt, and settles them in float64.
+
+use faer::{Mat, MatRef};
+
+use super::course::Course;
+use super::enclosure::Candidate;
+use super::exact::{Loaded, Objective, tie_break};
+use super::intercept_only::{InterceptOnly, class_shares};
+use super::{Backend, Data, Fit, GROUP_LIMIT, Group, Outcome, Problem, Solution, Status};
+use crate::Result;
+use crate::model::loss::Kind;
+use crate::model::products::{PER_STEP, dot};
+use crate::model::{Table, parallel, product};
+
+/// `Settings::tol` of a finish that must not depend on it.
+const EXACT: f64 = 1e-12;
+/// What is left in an objective that was minimised to `EXACT`.
+const EXACT_EPSILON: f64 = 1e-13;
+
+/// One fit's results, to be changed in place.
+struct Slot<'a> {
+    member: usize,
+    fit: &'a Fit,
+    course: &'a Course,
+    outcome: &'a mut Outcome,
+    weights: &'a mut [f64],
+}
+
+/// `groups` are loaded in `backend`.
+pub fn batch(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[Group],
+    courses: &[Course],
+    solution: &mut Solution,
+) -> Result<()> {
+    let (size, width, may_lack_rank) = (problem.group_size, problem.width, problem.may_lack_rank());
+    let shares = drawn_class_shares(backend, problem, groups, courses)?;
+    let by_group = solution.outcomes.chunks_mut(size).zip(solution.weights.chunks_mut(size * width));
+    for (index, (group, (outcomes, weights))) in groups.iter().zip(by_group).enumerate() {
+        let courses = &courses[index * size..];
+        let enclosed = enclosed(problem, group, courses, weights);
+        let mut doubtful = Vec::new();
+        for (member, ((fit, outcome), weights)) in
+            group.fits.iter().zip(outcomes).zip(weights.chunks_mut(width)).enumerate()
+        {
+            if let Some(constants) = shares.get(index).map(|shares| InterceptOnly::new(fit, shares[member])) {
+                if constants.ends_runaway(outcome, weights) {
+                    continue;
+                }
+                constants.replace_residue(backend.epsilon(), outcome, weights);
+            }
+            if is_in_doubt(problem, fit, outcome, enclosed[member], may_lack_rank) {
+                doubtful.push(Slot { member, fit, course: &courses[member], outcome, weights });
+            }
+        }
+        if !doubtful.is_empty() {
+            Finish::new(backend, problem, index, group)?.settle_all(doubtful)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, enclosed: bool, may_lack_rank: bool) -> bool {
+    let on_a_table = problem.source().is_none();
+    match outcome.status {
+        _ if fit.loss.traits().kind == Kind::Linear => problem.exact,
+        Status::Unbounded => false,
+        Status::Unfinished => true,
+        // Drawn data gets only a verdict, and a table gets a scorer too.
+        Status::Separable | Status::QuasiSeparable => on_a_table,
+        Status::Converged if on_a_table => !enclosed,
+        Status::Converged if outcome.costless => false,
+        // Descent from zero finds the weights of least norm, but it counts the intercept in that norm.
+        Status::Converged => !fit.is_convex() || (may_lack_rank && problem.intercept && fit.l2 == 0.0),
+    }
+}
+
+/// For each fit of a table's group, whether its minimiser is proved to be near its weights.
+fn enclosed(problem: &Problem, group: &Group, courses: &[Course], weights: &[f64]) -> [bool; GROUP_LIMIT] {
+    let mut enclosed = [false; GROUP_LIMIT];
+    let Data::Given { table, labels } = &group.data else { return enclosed };
+    // Only a smooth loss ends with a bound on its gradient.
+    let is_candidate = |&member: &usize| {
+        !problem.exact && group.fits[member].is_convex() && courses[member].gradient_bound.is_finite()
+    };
+    let members: Vec<_> = (0..group.fits.len()).filter(is_candidate).collect();
+    let weights = |member: usize| &weights[member * table.width..][..table.width];
+    let points = Mat::from_fn(table.width, members.len(), |column, index| weights(members[index])[column]);
+    let scores = product(table.matrix(), points.as_ref());
+    for (index, member) in members.into_iter().enumerate() {
+        let (weight_norm, gradient_bound) =
+            (dot(weights(member), weights(member)).sqrt(), courses[member].gradient_bound);
+        let margin = |(score, bits): (&f64, &u32)| score * f64::from(2 * ((bits >> member) & 1) as i32 - 1);
+        let margins = scores.col_as_slice(index).iter().zip(labels).map(margin);
+        let candidate = Candidate { fit: &group.fits[member], weight_norm, gradient_bound };
+        enclosed[member] = candidate.encloses_minimiser(table, problem.row_weights.as_deref(), margins);
+    }
+    enclosed
+}
+
+/// Each drawn group's class shares, or none if no constant scorer could change any fit that descent has ended.
+fn drawn_class_shares(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[Group],
+    courses: &[Course],
+) -> Result<Vec<[[f64; 2]; GROUP_LIMIT]>> {
+    let matters = |(fit, course): (&Fit, &Course)| {
+        let may_be_one_class = fit.l2 > 0.0 && course.least_margin > 0.0;
+        fit.loss.traits().kind == Kind::Cornered || may_be_one_class || fit.can_be_unbounded()
+    };
+    let mut fits = groups
+        .iter()
+        .zip(courses.chunks(problem.group_size))
+        .flat_map(|(group, courses)| group.fits.iter().zip(courses));
+    if problem.source().is_none() || !problem.intercept || !fits.any(matters) {
+        return Ok(Vec::new());
+    }
+    Ok(backend.labels(0..groups.len())?.chunks(problem.rows).map(|labels| class_shares(problem, labels)).collect())
+}
+
+/// One group's data, on the host.
+struct Finish<'a> {
+    problem: &'a Problem,
+    group: &'a Group,
+    data: Loaded,
+    /// Drawn rows that may leave directions free are solved in their own span, which gives the weights of least norm.
+    row_space: Option<Table>,
+    shares: Option<[[f64; 2]; GROUP_LIMIT]>,
+}
+
+impl<'a> Finish<'a> {
+    fn new(backend: &mut dyn Backend, problem: &'a Problem, index: usize, group: &'a Group) -> Result<Self> {
+        let data = Loaded::new(backend, index, group)?;
+        let row_space = problem.may_lack_rank().then(|| {
+            let rows = MatRef::from_row_major_slice(&data.drawn, problem.rows, problem.width);
+            let matrix = Mat::from_fn(problem.rows, problem.width - usize::from(problem.intercept), |row, column| {
+                rows[(row, column)].into()
+            });
+            Table::new(
+                matrix,
+                problem.row_weights.as_deref(),
+                problem.intercept,
+                group.fits.iter().any(|fit| fit.l2 > 0.0),
+                0,
+            )
+        });
+        let shares = problem.intercept.then(|| class_shares(problem, &data.labels));
+        Ok(Self { problem, group, data, row_space, shares })
+    }
+
+    fn settle_all(&self, slots: Vec<Slot>) -> Result<()> {
+        let steps = self.problem.rows * self.problem.width.pow(2) / PER_STEP / GROUP_LIMIT;
+        parallel::each(slots.into_iter(), steps, |slot| self.settle(slot)).into_iter().collect()
+    }
+
+    fn settle(&self, mut slot: Slot) -> Result<()> {
+        slot.outcome.handed_over = true;
+        let constants = self.shares.map(|shares| InterceptOnly::new(slot.fit, shares[slot.member]));
+        if constants.as_ref().is_some_and(|constants| constants.ends_runaway(slot.outcome, slot.weights)) {
+            return Ok(());
+        }
+        if let Some(table) = &self.row_space {
+            let mut weights = table.whitened_weights(slot.weights);
+            let objective = self.data.on_table(table, self.problem, slot.fit, slot.member);
+            self.minimise(&objective, slot.course, slot.outcome, &mut weights)?;
+            slot.weights.copy_from_slice(&table.user_weights(&weights)[..self.problem.width]);
+        } else {
+            let objective = self.data.objective(self.problem, self.group, slot.member);
+            match slot.fit.loss.traits().kind {
+                Kind::Linear => evaluate_at_zero(&objective, &mut slot),
+                _ => self.minimise(&objective, slot.course, slot.outcome, slot.weights)?,
+            }
+        }
+        constants.inspect(|constants| constants.replace_residue(EXACT_EPSILON, slot.outcome, slot.weights));
+        Ok(())
+    }
+
+    fn minimise(
+        &self,
+        objective: &Objective,
+        course: &Course,
+        outcome: &mut Outcome,
+        weights: &mut [f64],
+    ) -> Result<()> {
+        let (table, fit) = (self.group.table(), objective.fit());
+        let tol = if table.is_some() { EXACT } else { self.problem.settings.tol };
+        let (start, corner_width) = (weights.to_vec(), if course.was_kept() { 0.0 } else { course.knob });
+        let mut ending = objective.minimise(weights, corner_width, tol)?;
+        // What is still open is tried from zero, so that the verdict does not hang on where descent stopped.
+        if ending.status == Status::Unfinished && fit.is_convex() {
+            weights.fill(0.0);
+            ending = objective.minimise(weights, 0.0, tol)?;
+        }
+        if let Some(table) = table.filter(|_| ending.is_tied) {
+            outcome.tie_broken = tie_break(objective, table, &mut ending, &start, weights)?;
+        } else if self.problem.intercept
+            && ending.status == Status::Converged
+            && fit.loss.traits().kind == Kind::Cornered
+        {
+            objective.centre_intercept(weights);
+        }
+        // A minimiser is one even if the tie stays, but runaway weights are no scorer.
+        let has_no_scorer =
+            table.is_some() && ending.is_tied && !outcome.tie_broken && ending.status != Status::Converged;
+        outcome.status = if has_no_scorer { Status::Unfinished } else { ending.status };
+        outcome.objective = ending.objective;
+        outcome.costless = ending.status == Status::Converged && fit.can_cost_nothing() && ending.objective == 0.0;
+        Ok(())
+    }
+}
+
+/// A linear loss's result is its objective and minus its gradient.
+fn evaluate_at_zero(objective: &Objective, slot: &mut Slot) {
+    let (value, gradient) = objective.value_and_gradient(&vec![0.0; slot.weights.len()]);
+    slot.outcome.objective = value;
+    slot.weights.iter_mut().zip(gradient).for_each(|(weight, entry)| *weight = -entry);
+}

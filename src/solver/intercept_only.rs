@@ -1,0 +1,77 @@
+//! Constant scorers. With an intercept they are free of the penalty, and sometimes they settle a fit.
+
+use super::{Fit, GROUP_LIMIT, Outcome, Problem, Status};
+use crate::model::loss::Kind;
+use crate::model::noise;
+
+/// A class with a smaller share of the weight has none, but for rounding.
+const NO_WEIGHT: f64 = 1e-12;
+/// How many roundings higher a constant's objective may be and still be preferred.
+const ROUNDINGS: f64 = 16.0;
+
+/// For each fit of a group, the weighted shares of its negative and positive rows.
+pub fn class_shares(problem: &Problem, labels: &[u32]) -> [[f64; 2]; GROUP_LIMIT] {
+    let rows = problem.rows as f64;
+    let Some(weights) = &problem.row_weights else {
+        let mut positives = [0; GROUP_LIMIT];
+        labels.iter().for_each(|&bits| noise::count_bits(&mut positives, bits));
+        return positives.map(|count| [(rows - f64::from(count)) / rows, f64::from(count) / rows]);
+    };
+    let mut shares = [[0.0; 2]; GROUP_LIMIT];
+    for (bits, weight) in labels.iter().zip(weights.iter()) {
+        (0..problem.group_size).for_each(|member| shares[member][(bits >> member) as usize & 1] += weight / rows);
+    }
+    shares
+}
+
+/// One fit's constant scorers: the score c costs `pulls[0] * loss(-c) + pulls[1] * loss(c)`.
+pub struct InterceptOnly<'a> {
+    fit: &'a Fit,
+    pulls: [f64; 2],
+}
+
+impl<'a> InterceptOnly<'a> {
+    pub fn new(fit: &'a Fit, shares: [f64; 2]) -> Self {
+        let pull = |class: usize| {
+            fit.weighting.own[class] * shares[class] + fit.weighting.mirrored[1 - class] * shares[1 - class]
+        };
+        Self { fit, pulls: [0, 1].map(pull) }
+    }
+
+    /// Ends a fit in which nothing pulls the intercept back, at the constant score of -1 or 1. Says whether it did.
+    pub fn ends_runaway(&self, outcome: &mut Outcome, weights: &mut [f64]) -> bool {
+        let (least, traits) = (self.pulls[0].min(self.pulls[1]), self.fit.loss.traits());
+        let (status, objective) = match traits.kind {
+            _ if least < -NO_WEIGHT && self.fit.can_be_unbounded() => (Status::Unbounded, f64::NEG_INFINITY),
+            _ if least > NO_WEIGHT => return false,
+            Kind::Vanishing => (Status::Separable, 0.0),
+            _ if traits.flat && !self.fit.weighting.is_two_sided() => (Status::Converged, 0.0),
+            _ => return false,
+        };
+        *outcome = Outcome { status, objective, costless: status == Status::Converged, tie_broken: true, ..*outcome };
+        self.write(weights);
+        true
+    }
+
+    /// On noisy, unbalanced data the hinge's optimum is often a constant, and what a solver leaves beside it is residue.
+    pub fn replace_residue(&self, epsilon: f64, outcome: &mut Outcome, weights: &mut [f64]) {
+        let (loss, score) = (self.fit.loss, self.score());
+        let objective = self.pulls[0] * loss.value(-score) + self.pulls[1] * loss.value(score);
+        let no_higher = objective <= outcome.objective + ROUNDINGS * epsilon * outcome.objective.abs();
+        if loss.traits().kind == Kind::Cornered && outcome.status == Status::Converged && no_higher {
+            outcome.objective = objective;
+            self.write(weights);
+        }
+    }
+
+    /// The best under a loss with its corner at one. Between equal pulls all from -1 to 1 do as well.
+    fn score(&self) -> f64 {
+        let lead = self.pulls[1] - self.pulls[0];
+        if lead.abs() > NO_WEIGHT { lead.signum() } else { 0.0 }
+    }
+
+    fn write(&self, weights: &mut [f64]) {
+        weights.fill(0.0);
+        weights[weights.len() - 1] = self.score();
+    }
+}
