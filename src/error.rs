@@ -15,8 +15,10 @@ pub enum Error {
     NoAdapter,
     #[error("the GPU failed: {0}")]
     Device(String),
-    #[error("{cause}. The finished trials are saved in {}: run the same command again to go on", folder.display())]
-    Stopped { cause: Box<Error>, folder: PathBuf },
+    #[error(
+        "{cause}. {fits} finished fits are saved in {folder}. To go on, run the same command again, or `flipfit {command} --out {folder}`. `flipfit summary {folder}` shows them"
+    )]
+    Stopped { cause: Box<Error>, folder: PathBuf, fits: usize, command: &'static str },
     #[error("interrupted")]
     Interrupted,
     #[error("cannot write {}: {source}", path.display())]
@@ -35,6 +37,10 @@ impl Error {
     /// Whether the user can mend it by changing the request.
     pub fn is_bad_input(&self) -> bool {
         matches!(self, Self::Input { .. } | Self::File { .. })
+    }
+
+    pub fn is_interruption(&self) -> bool {
+        matches!(if let Self::Stopped { cause, .. } = self { cause } else { self }, Self::Interrupted)
     }
 
     pub(crate) fn device(cause: impl Display) -> Self {

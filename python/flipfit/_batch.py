@@ -20,7 +20,8 @@ NOT_A_LABEL = 2
 class BatchResult:
     """Each array has the shape of Y without its last axis, and `weights` then has one more, of length d.
 
-    Only a fit whose status is "converged" has a minimiser; the weights of the others are where the solver stopped.
+    Only a fit whose status is "converged" has a minimiser. A separable or quasi-separable one has the weights that
+    a tiny penalty gives, and the others have the last that the solver accepted.
     A fit whose X is not finite, or whose labels are not 0 and 1 or -1 and 1, is "invalid" and has NaN.
     """
 

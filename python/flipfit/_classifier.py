@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,10 +24,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """A binary classifier under any of flipfit's losses, fitted exactly, as by `flipfit fit`.
 
     It minimises the mean loss plus `l2 / 2 * |w|^2`. `estimator="corrected"` allows for labels that were flipped
-    at the rate `rho`. `kernel="rbf"` is for `loss="unhinged"`, usually with `intercept=False`.
+    at the rate `rho`. `kernel="rbf"` is for `loss="unhinged"`, usually with `intercept=False`. `class_weights` is
+    "balanced", a pair in the order of `classes_`, or a dict from labels to weights, as in scikit-learn.
 
     After `fit`, `status_` and `objective_` say how it ended, and a linear fit has `coef_` and `intercept_`.
-    Without a minimiser it warns, and keeps the weights at which the solver stopped.
+    Without a minimiser it warns. A separable fit then has the weights that a tiny penalty gives.
     """
 
     loss: str
@@ -33,7 +36,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     intercept: bool
     estimator: str
     rho: float
-    class_weights: str | tuple[float, float] | None
+    class_weights: str | tuple[float, float] | Mapping[Any, float] | None
     scale: str
     kernel: str
     bandwidth: float | None
@@ -49,7 +52,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         intercept: bool = True,
         estimator: str = "plain",
         rho: float = 0.0,
-        class_weights: str | tuple[float, float] | None = None,
+        class_weights: str | tuple[float, float] | Mapping[Any, float] | None = None,
         scale: str = "none",
         kernel: str = "linear",
         bandwidth: float | None = None,
@@ -76,7 +79,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _words(self) -> list[str]:
-        return words(["fit", "X"], self.get_params(deep=False), Classifier)
+        options = self.get_params(deep=False)
+        if hasattr(self.class_weights, "keys"):
+            by_label = dict(options["class_weights"])
+            options["class_weights"] = compute_class_weight(by_label, classes=self.classes_, y=self.classes_)
+        return words(["fit", "X"], options, Classifier)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "Classifier":
         """The larger of the two labels is the positive one."""
@@ -90,6 +97,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class")
         self.status_, self.objective_, self._scorer = _native.fit(self._words(), aligned(x), labels == self.classes_[1])
+        for name in ("coef_", "intercept_"):
+            vars(self).pop(name, None)
         if self.kernel == "linear":
             scorer = json.loads(self._scorer)
             self.coef_, self.intercept_ = np.array([scorer["weights"]]), np.array([scorer["intercept"]])

@@ -1,8 +1,10 @@
 """Spreads a run's trials over the workers of a Dask cluster. Only sums come back, and the client keeps the folder."""
 
+import json
 import threading
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _native
@@ -44,13 +46,19 @@ def _run(task: str, token: str, arguments: list[str], inputs: Inputs) -> str:
 
 class Job:
     def __init__(self, client: Any, arguments: list[str], inputs: Inputs) -> None:
-        if any(word.startswith(("--keep=", "--export=")) for word in arguments):
+        # Workers may not see the folder, so they are sent the spec that supplies the options which are not given.
+        specs = (Path(word.removeprefix("--out="), "spec.json") for word in arguments if word.startswith("--out="))
+        earlier = [path.read_text(encoding="utf-8") for path in specs if path.exists()]
+        arguments = [word for word in arguments if not word.startswith("--out=")]
+        arguments += [f"--earlier-run={text}" for text in earlier]
+        keeps_fits = any(json.loads(text).get("keep") for text in earlier)
+        if keeps_fits or any(word.startswith(("--keep=", "--export=")) for word in arguments):
             raise ValueError("keep= and export= do not work with client=: use shard= and `flipfit merge`")
         self.client = client
         # A task's result, unlike scattered data, is made again if the worker that held it dies.
         self.inputs = client.submit(lambda: inputs, pure=False)
         self.backend: str = client.submit(_backend, arguments, self.inputs, pure=False).result()
-        self.arguments = [word for word in arguments if not word.startswith(("--backend=", "--out="))]
+        self.arguments = [word for word in arguments if not word.startswith("--backend=")]
         self.arguments.append(f"--backend={self.backend}")
         # Dask already runs a task on each of a worker's threads.
         if self.backend != "gpu" and not any(word.startswith("--threads=") for word in arguments):

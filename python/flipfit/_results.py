@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 # These are null in some sweeps, and would otherwise pass for numbers there.
-TEXT_COLUMNS = {"versus", "remark", "agrees_with_paper", "agrees_with_recomputed", "best_at_edge"}
+TEXT_COLUMNS = {"versus", "remark", "agrees_with_paper", "agrees_with_recomputed", "best_at_edge", "exponent_note"}
 
 
 def frame(rows: str) -> pd.DataFrame:
@@ -26,6 +26,9 @@ class Figure:
     svg: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes SVG, so the name must end in .svg."""
+        if Path(path).suffix.lower() not in (".svg", ""):
+            raise ValueError(f"a plot is SVG, so it cannot be saved as {os.fspath(path)}: end the name in .svg")
         Path(path).write_text(self.svg, encoding="utf-8")
 
     def _repr_svg_(self) -> str:

@@ -52,7 +52,7 @@ pub fn fit_batch<'py>(
     macro_rules! fit {
         ($x:expr) => {{
             let batch = Batch { x: $x.as_slice()?, y, n: shape.0, d: shape.1, row_weights, starts: None };
-            wait(py, &hardware.interrupt, Some(&progress), |progress| batch.fit(&spec, &hardware, progress))?
+            wait(py, &hardware, Some(&progress), |progress| batch.fit(&spec, &hardware, progress))?
         }};
     }
     let fits = match &x {
@@ -72,7 +72,7 @@ pub fn fit(
     y: PyReadonlyArray1<bool>,
 ) -> PyResult<(String, f64, String)> {
     let ((spec, hardware), data) = (request(words)?, Dataset::new(columns(&x), y.as_array().to_vec()));
-    let fitted = wait(py, &hardware.interrupt, None, |_| spec.run(&data, &hardware))?;
+    let fitted = wait(py, &hardware, None, |_| spec.run(&data, &hardware))?;
     Ok((fitted.status.to_string(), fitted.objective, to_json(&fitted.scorer)))
 }
 
@@ -86,6 +86,5 @@ pub fn scores<'py>(
     let ((_, hardware), columns) = (request(words)?, columns(&x));
     let scorer = serde_json::from_str::<Scorer>(scorer).ok().filter(|scorer| scorer.width() == Some(columns.len()));
     let scorer = scorer.ok_or_else(|| PyValueError::new_err("the scorer does not fit these columns"))?;
-    Ok(wait(py, &hardware.interrupt, None, |_| scorer.scores(&Engine::open(&hardware, &[], 0.0)?, &columns))?
-        .into_pyarray(py))
+    Ok(wait(py, &hardware, None, |_| scorer.scores(&Engine::open(&hardware, &[], 0.0)?, &columns))?.into_pyarray(py))
 }

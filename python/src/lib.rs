@@ -18,6 +18,7 @@ type Figures = Vec<(String, String)>;
 
 #[pymodule]
 mod _native {
+    use flipfit::BackendChoice::Auto;
     use flipfit::io::to_json;
 
     #[pymodule_export]
@@ -45,8 +46,9 @@ mod _native {
     ) -> PyResult<(String, bool, String, Vec<String>, Figures)> {
         let Command::Verify(arguments) = read(words)? else { unreachable!("the package names the command") };
         let frames = frames(data, test)?;
-        let verdict =
-            wait(py, &arguments.hardware.interrupt, Some(&progress), |progress| arguments.verify(frames, progress))?;
+        let verdict = wait(py, &arguments.hardware.or_backend(Auto), Some(&progress), |progress| {
+            arguments.verify(frames, progress)
+        })?;
         Ok((to_json(&verdict.rows), verdict.agrees, verdict.conclusion, verdict.notes, verdict.figures))
     }
 
@@ -58,7 +60,8 @@ mod _native {
         progress: Bound<PyAny>,
     ) -> PyResult<(String, bool, Figures, Vec<String>)> {
         let Command::Reproduce(arguments) = read(words)? else { unreachable!("the package names the command") };
-        let found = wait(py, &arguments.hardware.interrupt, Some(&progress), |progress| arguments.reproduce(progress))?;
+        let found =
+            wait(py, &arguments.hardware.or_backend(Auto), Some(&progress), |progress| arguments.reproduce(progress))?;
         Ok((to_json(&found.claims), found.holds, found.figures, found.notes))
     }
 }

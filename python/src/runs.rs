@@ -4,10 +4,9 @@ use flipfit::cli::Command;
 use flipfit::cli::options::{Frames, Loaded};
 use flipfit::cli::sweep::{RunOptions, caveats};
 use flipfit::io::{self, Ledger, to_json};
-use flipfit::solver::Interrupt;
 use flipfit::study::Share;
 use flipfit::study::sweep::Part;
-use flipfit::{BackendChoice, Sweep};
+use flipfit::{BackendChoice, Hardware, Sweep};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -41,7 +40,7 @@ pub struct Run {
     sweep: Option<Sweep>,
     /// `None` once closed.
     ledger: Option<Ledger>,
-    interrupt: Interrupt,
+    hardware: Hardware,
     #[pyo3(get)]
     notes: Vec<String>,
 }
@@ -68,26 +67,25 @@ impl Run {
             .map(|name| serde_json::from_value::<BackendChoice>(name.into()))
             .transpose()
             .map_err(not_ours)?;
-        let (options, interrupt) = (options(&command), options(&command).hardware.interrupt.clone());
-        let (sweep, ledger, notes) = wait(py, &interrupt, None, |_| {
-            let Loaded { design, data, mut notes } = load(&command, frames)?;
-            let (sweep, ledger) = match workers_backend {
-                Some(backend) => {
-                    (None, Ledger::open(&design.into(), backend, "Dask workers".into(), options.storage())?)
-                }
-                None => options.open(design, data).map(|(sweep, ledger)| (Some(sweep), ledger))?,
+        let (options, hardware) = (options(&command), options(&command).hardware.or_backend(BackendChoice::Auto));
+        let (sweep, ledger, notes) = wait(py, &hardware, None, |_| {
+            let loaded = load(&command, frames)?;
+            let Some(backend) = workers_backend else {
+                return options.open(loaded).map(|(sweep, ledger, notes)| (Some(sweep), ledger, notes));
             };
-            notes.extend(ledger.notes().chain(sweep.as_ref().and_then(|sweep| sweep.engine.note.clone())));
-            Ok((sweep, ledger, notes))
+            let ledger =
+                Ledger::open(&loaded.design.into(), backend, "Dask workers".into(), options.storage(loaded.inputs)?)?;
+            let notes = [loaded.notes, ledger.notes()].concat();
+            Ok((None, ledger, notes))
         })?;
-        Ok(Self { sweep, ledger: Some(ledger), interrupt, notes })
+        Ok(Self { sweep, ledger: Some(ledger), hardware, notes })
     }
 
     fn complete(&mut self, py: Python, progress: Bound<PyAny>) -> PyResult<()> {
         let (Some(sweep), Some(ledger)) = (&self.sweep, &mut self.ledger) else {
             return Err(PyValueError::new_err("the run has no backend"));
         };
-        wait(py, &self.interrupt, Some(&progress), |progress| ledger.complete(sweep, progress))
+        wait(py, &self.hardware, Some(&progress), |progress| ledger.complete(sweep, progress))
     }
 
     /// What is left to do, cut into at least about `count` tasks for `Worker.run`.
@@ -102,10 +100,10 @@ impl Run {
     }
 
     fn finish(&mut self, py: Python) -> PyResult<Results> {
-        let (interrupt, ledger) = (self.interrupt.clone(), self.ledger()?);
-        wait(py, &interrupt, None, |_| {
-            let results = io::Results::new(&ledger.tallies);
-            ledger.save().and_then(|()| ledger.write(&results)).map(|()| Results(results))
+        let (hardware, ledger) = (self.hardware.clone(), self.ledger()?);
+        wait(py, &hardware, None, |_| {
+            let results = ledger.save().and_then(|()| ledger.results(&hardware.interrupt))?;
+            ledger.write(&results).map(|()| Results(results))
         })
     }
 
@@ -139,18 +137,18 @@ impl Results {
 }
 
 #[pyclass(frozen)]
-pub struct Worker(Sweep);
+pub struct Worker(Sweep, Hardware);
 
 #[pymethods]
 impl Worker {
     #[new]
     fn new(py: Python, words: Vec<String>, data: Option<Columns>, test: Option<Columns>) -> PyResult<Self> {
         let (command, frames) = (read(words)?, frames(data, test)?);
-        let options = options(&command);
-        wait(py, &options.hardware.interrupt, None, |_| {
+        let (options, hardware) = (options(&command), options(&command).hardware.or_backend(BackendChoice::Auto));
+        let open = |_: &mut dyn FnMut(f64)| {
             load(&command, frames).and_then(|loaded| options.open_sweep(loaded.design, loaded.data))
-        })
-        .map(Self)
+        };
+        Ok(Self(wait(py, &hardware, None, open)?, hardware))
     }
 
     /// The backend that `auto` comes to here, or the one that a folder has recorded.
@@ -168,6 +166,7 @@ impl Worker {
             whole.tally.merge(&part.tally);
             Ok(())
         };
+        self.1.limit_threads();
         py.detach(|| self.0.run_shares(&[share], None, &mut |_| (), &mut merge)).map_err(raise)?;
         Ok(to_json(&whole))
     }

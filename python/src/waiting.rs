@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
-use flipfit::Error;
-use flipfit::solver::Interrupt;
+use flipfit::{Error, Hardware};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -15,7 +14,7 @@ static OWNER: OnceLock<u32> = OnceLock::new();
 pub fn raise(error: Error) -> PyErr {
     match error {
         _ if error.is_bad_input() => PyValueError::new_err(error.to_string()),
-        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        _ if error.is_interruption() => PyKeyboardInterrupt::new_err(error.to_string()),
         Error::Write { .. } => PyOSError::new_err(error.to_string()),
         _ => PyRuntimeError::new_err(error.to_string()),
     }
@@ -23,7 +22,7 @@ pub fn raise(error: Error) -> PyErr {
 
 pub fn wait<T: Send>(
     py: Python,
-    interrupt: &Interrupt,
+    hardware: &Hardware,
     progress: Option<&Bound<PyAny>>,
     job: impl FnOnce(&mut dyn FnMut(f64)) -> flipfit::Result<T> + Send,
 ) -> PyResult<T> {
@@ -37,6 +36,7 @@ pub fn wait<T: Send>(
     std::thread::scope(|scope| {
         let worker = scope.spawn(|| {
             let _running = running;
+            hardware.limit_threads();
             job(&mut |share| done.store(share.to_bits(), Ordering::Relaxed))
         });
         let still_running = || {
@@ -52,9 +52,17 @@ pub fn wait<T: Send>(
                 .and_then(|()| progress.map_or(Ok(()), |progress| progress.call1((share,)).map(drop)));
         }
         if listened.is_err() {
-            interrupt.raise();
+            hardware.interrupt.raise();
         }
         let result = py.detach(|| worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        listened.and(result.map_err(raise))
+        match (listened, result) {
+            // The job's own error says what it has saved.
+            (Err(signal), Err(error))
+                if signal.is_instance_of::<PyKeyboardInterrupt>(py) && error.is_interruption() =>
+            {
+                Err(raise(error))
+            }
+            (listened, result) => listened.and(result.map_err(raise)),
+        }
     })
 }

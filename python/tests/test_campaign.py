@@ -38,6 +38,13 @@ def status_by_linear_programs(x, y):
     return "converged" if has_minimiser(x, y) else "separable" if is_separable(x, y) else "quasi_separable"
 
 
+def mean_weight(table, y, rho):
+    """Of a row's two sides, under the plain or the smoothed estimator."""
+    shares = np.bincount(y, table.weights, 2) / (len(y) if table.weights is None else table.weights.sum())
+    classes = {None: [1, 1], "1,3": [1, 3], "balanced": 0.5 / shares}[table.class_weights]
+    return (1 - rho) * shares @ classes + rho * shares[::-1] @ classes
+
+
 def is_scored(status, loss):
     return ~np.isin(status, ["unbounded", "unfinished"]) | (loss == "unhinged")
 
@@ -86,7 +93,8 @@ def test_fit_batch(table, backend, estimator):
             continue
         if loss in AT_ZERO:
             assert "unfinished" not in found.status, loss
-            assert table.class_weights == "1,3" or (found.objective <= AT_ZERO[loss] + 1e-6).all(), loss
+            at_zero = [AT_ZERO[loss] * mean_weight(table, y, options["rho"]) for y in labels]
+            assert (found.objective <= np.add(at_zero, 1e-6)).all(), loss
         if estimator == "plain" and table.l2 == 0 and loss in ("logistic", "t-logistic"):
             decided = found.status != "unfinished"
             assert list(found.status[decided]) == [status_by_linear_programs(x, y) for y in labels[decided]], loss

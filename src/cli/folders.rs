@@ -1,4 +1,4 @@
-//! `flipfit merge` and `flipfit plot`.
+//! `flipfit merge`, `flipfit summary` and `flipfit plot`.
 
 use std::path::PathBuf;
 
@@ -24,16 +24,31 @@ pub struct PlotArguments {
     folder: PathBuf,
 }
 
+#[derive(clap::Args)]
+pub struct SummaryArguments {
+    /// The --out folder of a sweep or a threshold study
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+pub fn summary(SummaryArguments { folder, output }: SummaryArguments) -> Result<bool> {
+    let (results, notes) = io::summarise(&folder)?;
+    warn(notes);
+    super::sweep::show(&output, &results).map(|()| true)
+}
+
 pub fn merge(MergeArguments { folders, output, out }: MergeArguments) -> Result<bool> {
     super::sweep::show(&output, &io::merge(&folders, &out)?).map(|()| true)
 }
 
 pub fn plot(PlotArguments { folder }: PlotArguments) -> Result<bool> {
-    let (results, missing) = io::redraw(&folder)?;
-    warn(
-        (missing > 0.0)
-            .then(|| format!("{:.1}% of the run is still to do, and the plots show the rest", 100.0 * missing)),
-    );
-    print(&results.figures().iter().map(|(name, _)| format!("{}\n", folder.join(name).display())).collect::<String>())
-        .map(|()| true)
+    let (results, notes) = io::summarise(&folder)?;
+    warn(notes);
+    for (name, svg) in results.figures() {
+        io::write_whole(&folder.join(&name), svg)?;
+        print(&format!("{}\n", folder.join(name).display()))?;
+    }
+    Ok(true)
 }

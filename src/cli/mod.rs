@@ -33,6 +33,8 @@ pub enum Command {
     Reproduce(reproduce::Arguments),
     /// Join the folders of a run's shards
     Merge(folders::MergeArguments),
+    /// Print the results that a run folder holds, finished or not
+    Summary(folders::SummaryArguments),
     /// Draw a run folder's plots again
     Plot(folders::PlotArguments),
     /// List the GPU adapters, and say which one `--backend auto` takes
@@ -49,7 +51,7 @@ impl Command {
     }
 }
 
-/// Returns the exit status: 0 for success, 1 for a failed run or check, and 2 for bad input.
+/// Returns the exit status: 0 for success, 1 for a failed run or check, 2 for bad input, and 130 for Ctrl-C.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let succeeded = match Command::try_parse_from(arguments) {
         Err(error) => return error.print().map_or(1, |()| error.exit_code() as u8),
@@ -60,11 +62,16 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Predict(arguments)) => predict::run(arguments),
         Ok(Command::Reproduce(arguments)) => reproduce::run(arguments),
         Ok(Command::Merge(arguments)) => folders::merge(arguments),
+        Ok(Command::Summary(arguments)) => folders::summary(arguments),
         Ok(Command::Plot(arguments)) => folders::plot(arguments),
         Ok(Command::Devices) => devices::run(),
     };
     succeeded.map(|succeeded| u8::from(!succeeded)).unwrap_or_else(|error| {
         eprintln!("error: {error}");
-        if error.is_bad_input() { 2 } else { 1 }
+        match error {
+            _ if error.is_bad_input() => 2,
+            _ if error.is_interruption() => sweep::INTERRUPTED,
+            _ => 1,
+        }
     })
 }

@@ -85,12 +85,9 @@ pub fn run(Arguments { model, file, probability, decimal, hardware, output }: Ar
     };
     let rows: Vec<_> = (1..).zip(scored).map(predict).collect();
     let no_minimiser = status != Status::Converged && spec.loss != Loss::Unhinged;
-    warn(
-        frame.notes.into_iter().chain(
-            no_minimiser
-                .then(|| format!("the model's fit was {status}, so its scores are those at which the solver stopped")),
-        ),
-    );
+    warn(frame.notes.into_iter().chain(
+        no_minimiser.then(|| format!("the model's fit was {status}, so its scores are not those of a minimiser")),
+    ));
     let columns: &[output::Column<Prediction>] = &[
         ("row", &|row| row.row.to_string()),
         ("score", &|row| optional(Some(row.score), 6)),

@@ -15,7 +15,7 @@ use crate::study::axis;
 use crate::study::reproduce::{Claim, DATA_SETS, Name, RULES, Reproduction, Request};
 use crate::{BackendChoice, Error, Result};
 
-/// Marks a folder as one that may be written again.
+/// Marks a folder as one that may be written again, if it starts with the first line of the rules.
 const MARKER: &str = "rules.txt";
 
 #[derive(clap::Args)]
@@ -104,7 +104,8 @@ fn claim_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|error| refuse(&error))?;
     let is_empty = std::fs::read_dir(path).map_err(|error| refuse(&error))?.next().is_none();
     require(
-        is_empty || path.join(MARKER).exists(),
+        is_empty
+            || std::fs::read_to_string(path.join(MARKER)).is_ok_and(|text| text.lines().next() == RULES.lines().next()),
         "out",
         path.display(),
         "it holds other files: choose a new or empty folder",

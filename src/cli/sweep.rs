@@ -1,16 +1,22 @@
 //! `flipfit sweep` and `flipfit threshold`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
+
+use serde_json::Value;
 
 use super::options::{Frames, HardwareOptions, Loaded, SweepOptions, TrialOptions, one_of};
 use super::output::{OutputOptions, warn};
 use super::tables;
 use crate::error::require;
-use crate::io::{self, Ledger, Results, Storage};
+use crate::io::{self, Ledger, Manifest, Results, Storage};
+use crate::solver::Interrupt;
 use crate::study::sweep::Keep;
-use crate::study::{Data, Design, Shard, Stage};
+use crate::study::{Data, Design, Shard, Stage, Study};
 use crate::{BackendChoice, Error, Result, Spec, Sweep};
+
+/// The exit status that shells give a command that Ctrl-C has ended.
+pub(super) const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +40,7 @@ pub struct RunOptions {
     pub hardware: HardwareOptions,
     #[command(flatten)]
     output: OutputOptions,
-    /// Save the run here as it goes, with its summary and plots. The same command resumes it, and more --trials extend it
+    /// Save the run here as it goes, with its summary and plots. A folder that holds a run is resumed, and supplies the options that are not given
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Also save each fit, with or without its weights, as Parquet under DIR/fits
@@ -49,66 +55,69 @@ pub struct RunOptions {
     /// Time each GPU kernel, and say how much of the time the device was busy
     #[arg(long)]
     profile: bool,
+    /// The text of a spec.json that stands in for the one in --out, for a worker that cannot see the folder
+    #[arg(long, hide = true)]
+    earlier_run: Option<Manifest>,
 }
 
 impl Arguments {
     pub fn load(&self, frames: Frames) -> Result<Loaded> {
-        self.spec.load(Spec::default().trials, frames)
+        self.spec.load(Spec::default().trials, frames, self.run.earlier()?.as_ref())
     }
 }
 
 impl ThresholdArguments {
     pub fn load(&self) -> Result<Loaded> {
-        Ok(Loaded { design: Design::new(&self.spec.over(Spec::threshold()))?, data: None, notes: Vec::new() })
+        let earlier = self.run.earlier()?.map(|earlier| earlier.spec).filter(|spec| spec.study == Study::Threshold);
+        let design = Design::new(&self.spec.over(earlier.unwrap_or_else(Spec::threshold)))?;
+        Ok(Loaded { design, data: None, notes: Vec::new(), inputs: Value::Null })
     }
 }
 
 impl RunOptions {
-    pub fn storage(&self) -> Storage {
-        Storage { out: self.out.clone(), keep: self.keep, shard: self.shard }
+    /// The run that the folder holds.
+    pub fn earlier(&self) -> Result<Option<Manifest>> {
+        self.out.as_deref().map_or_else(|| Ok(self.earlier_run.clone()), Manifest::find)
+    }
+
+    pub fn storage(&self, inputs: Value) -> Result<Storage> {
+        let (keep, shard) = self.earlier()?.map(|earlier| (earlier.keep, earlier.shard)).unzip();
+        Ok(Storage { out: self.out.clone(), keep: self.keep.or(keep.flatten()), shard: self.shard.or(shard), inputs })
     }
 
     pub fn open_sweep(&self, design: Design, data: Option<Data>) -> Result<Sweep> {
         let mut hardware = self.hardware.or_backend(BackendChoice::Auto);
         if hardware.backend == BackendChoice::Auto {
-            hardware.backend = self.storage().recorded_backend().unwrap_or(BackendChoice::Auto);
+            hardware.backend = self.earlier()?.map_or(BackendChoice::Auto, |earlier| earlier.backend);
         }
         Sweep::open(design, data, &hardware)
     }
 
-    pub fn open(&self, design: Design, data: Option<Data>) -> Result<(Sweep, Ledger)> {
+    /// Also returns what the user should know.
+    pub fn open(&self, Loaded { design, data, mut notes, inputs }: Loaded) -> Result<(Sweep, Ledger, Vec<String>)> {
         let sweep = self.open_sweep(design, data)?;
-        let design = &sweep.design;
         if self.profile {
             let no_gpu = || Error::input("profile", "true", "it times a GPU's kernels: give --backend gpu");
             sweep.engine.gpu().ok_or_else(no_gpu)?.start_profile()?;
         }
-        if let Some(path) = &self.export {
-            require(
-                design.spec.trials == 1 && design.shapes.len() == 1,
-                "export",
-                path.display(),
-                "it needs --trials 1, and one --n and --d",
-            )?;
-            io::check_writable("export", path, || false)?;
-            let (trial, data) = (design.spec.first_trial, sweep.data.as_ref());
-            let export = Stage::new(design, data, trial % design.splits(), &sweep.engine)
-                .export(data, trial / design.splits())?;
-            io::write_whole(path, io::columns_to_csv(&export.names, &export.columns))?;
-        }
-        let ledger = Ledger::open(design, sweep.engine.backend(), sweep.engine.describe(), self.storage())?;
-        Ok((sweep, ledger))
+        notes.extend(self.export.as_deref().map(|path| export(&sweep, path)).transpose()?.into_iter().flatten());
+        let ledger =
+            Ledger::open(&sweep.design, sweep.engine.backend(), sweep.engine.describe(), self.storage(inputs)?)?;
+        notes.extend(ledger.notes().into_iter().chain(sweep.engine.note.clone()));
+        Ok((sweep, ledger, notes))
     }
 
     fn complete(&self, load: impl FnOnce() -> Result<Loaded>) -> Result<bool> {
         let started = Instant::now();
         self.hardware.limit_threads();
-        let Loaded { design, data, notes } = load()?;
-        let (sweep, mut ledger) = self.open(design, data)?;
-        warn(notes.into_iter().chain(ledger.notes()).chain(sweep.engine.note.clone()));
+        let (sweep, mut ledger, notes) = self.open(load()?)?;
+        warn(notes);
+        if self.out.is_some() {
+            stop_on_ctrl_c(self.hardware.interrupt.clone());
+        }
         let (start_up, before) = (started.elapsed().as_secs_f64(), ledger.tallies.effort());
         ledger.complete(&sweep, &mut self.output.progress())?;
-        let results = Results::new(&ledger.tallies);
+        let results = ledger.results(&self.hardware.interrupt)?;
         let seconds = started.elapsed().as_secs_f64() - start_up;
 
         // Each is tried even if the other fails, so that the results land somewhere.
@@ -133,6 +142,25 @@ impl RunOptions {
     }
 }
 
+/// Lets the run save what it has finished. A second Ctrl-C ends it at once.
+fn stop_on_ctrl_c(interrupt: Interrupt) {
+    let handler =
+        move || if interrupt.check().is_ok() { interrupt.raise() } else { std::process::exit(INTERRUPTED.into()) };
+    // It fails where the signal is ignored or handled already, and that is then left as it is.
+    ctrlc::try_set_handler(handler).ok();
+}
+
+/// Returns what the user should know of the file.
+fn export(Sweep { design, data, engine }: &Sweep, path: &Path) -> Result<Vec<String>> {
+    let is_one_trial = design.spec.trials == 1 && design.shapes.len() == 1;
+    require(is_one_trial, "export", path.display(), "it needs --trials 1, and one --n and --d")?;
+    let (trial, data) = (design.spec.first_trial, data.as_ref());
+    let export = Stage::new(design, data, trial % design.splits(), engine).export(data, trial / design.splits())?;
+    let text = io::columns_to_csv(&export.names, &export.columns);
+    io::check_writable("export", path, || std::fs::read(path).is_ok_and(|held| held == text.as_bytes()))?;
+    io::write_whole(path, text).map(|()| export.notes)
+}
+
 pub fn run(arguments: Arguments) -> Result<bool> {
     arguments.run.complete(|| arguments.load(Frames::default()))
 }
@@ -152,9 +180,12 @@ pub fn caveats(results: &Results) -> Vec<String> {
     let mut caveats = Vec::new();
     if let Some(points) = results.rows.first().and_then(|row| row.test_points) {
         caveats.push(format!(
-            "risks are estimated on a fresh test sample of {points} points per trial, which the standard errors include, \
-             and population values on a sample of at least 65536"
+            "risks are estimated on a fresh test sample of {points} points per trial, which the standard errors include. \
+             Population values are sampled too, and are left out where the sample cannot tell"
         ));
+    }
+    if results.rows.iter().any(|row| row.splits == Some(1) && row.trials > 1) {
+        caveats.push("there is one split, so standard errors are conditional on it: they cover the flips, not the choice of rows".into());
     }
     if results.rows.iter().any(|row| row.costless > Some(0.0)) {
         caveats.push(
@@ -168,6 +199,12 @@ pub fn caveats(results: &Results) -> Vec<String> {
             "{unfinished} fits are unfinished and left out of the means; a small --l2 or a larger --max-rounds helps"
         )
     }));
+    if results.threshold_rows.iter().any(|row| row.exists > 0 && row.excess_risk.is_none()) {
+        caveats.push(
+            "the classes are so near separable that a sample cannot tell the least risk, so there are no excess risks"
+                .into(),
+        );
+    }
     for rows in results
         .threshold_rows
         .chunk_by(|a, b| (a.n, a.d) == (b.n, b.d))

@@ -47,7 +47,10 @@ pub fn sweep(rows: &[sweep::Row]) -> String {
             ("constant", &|row| optional(row.constant.filter(|&share| share > 0.0), 2)),
             ("costless", &|row| optional(row.costless.filter(|&share| share > 0.0), 2)),
             ("|w|", &|row| optional(row.norm, 4)),
-            ("population risk", &|row| row.population_risk.map_or(String::new(), |risk| format!("{risk:.6}"))),
+            ("population risk", &|row| {
+                let error = row.population_risk_se.map_or(String::new(), |error| format!(" ± {error:.6}"));
+                row.population_risk.map_or(String::new(), |risk| format!("{risk:.6}{error}"))
+            }),
         ],
     );
     if rows.iter().any(|row| row.conditional) {
@@ -55,7 +58,7 @@ pub fn sweep(rows: &[sweep::Row]) -> String {
             "\n* Not every trial has one minimiser. Means are over those that do, so they are conditional on that.\n";
     }
     if rows.iter().any(|row| row.scored > row.converged) {
-        text += "  Error and AUC also count separated fits where descent stopped, and the unpenalised unhinged loss by its direction.\n";
+        text += "  Error and AUC also count separated fits by their scorer under a tiny penalty, and the unpenalised unhinged loss by its direction.\n";
     }
     text
 }
@@ -98,8 +101,10 @@ pub fn threshold(rows: &[threshold::Row]) -> String {
             ("C", &|(.., at)| optional(at.c50, 3)),
             ("rho at 99% [95%]", &|(.., at)| interval(at.rho99, at.rho99_low, at.rho99_high)),
             ("C", &|(.., at)| optional(at.c99, 3)),
-            ("best rho", &|(.., at)| {
-                optional(at.best_rho, 3) + if at.best_at_edge == Some(true) { " (edge)" } else { "" }
+            ("best rho [95%]", &|(.., at)| {
+                let best =
+                    at.best_rho.map_or(String::new(), |_| interval(at.best_rho, at.best_rho_low, at.best_rho_high));
+                best + if at.best_at_edge == Some(true) { " (edge)" } else { "" }
             }),
             ("best excess risk", &|(.., at)| optional(at.best_excess_risk, 4)),
         ],
@@ -112,13 +117,16 @@ pub fn threshold(rows: &[threshold::Row]) -> String {
         ("rho", "1/2", laws.best_rho_exponent, laws.best_rho_exponent_se),
         ("excess risk", "1/4", laws.best_excess_exponent, laws.best_excess_exponent_se),
     ] {
-        let error = error.map_or(String::new(), |error| format!(" ± {error:.2}"));
-        text.extend(exponent.map(|exponent| {
+        text.extend(exponent.zip(error).map(|(exponent, error)| {
+            let [low, high] = [-1.0, 1.0].map(|side| exponent + side * laws.half_width(error));
             format!(
-                "\nThe best {name} goes like (d log n / n)^({exponent:.2}{error}). Theorem 1's exponent is {theorem}."
+                "\nOver {} shapes the best {name} goes like (d log n / n)^{exponent:.2}, with a 95% interval of [{low:.2}, {high:.2}]. \
+                 Theorem 1's exponent is {theorem}.",
+                laws.exponent_shapes
             )
         }));
     }
+    text.extend(laws.exponent_note.as_ref().map(|note| format!("\nNo exponents are fitted: {note}.")));
     text.trim_end().to_owned() + "\n"
 }
 

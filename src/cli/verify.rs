@@ -58,7 +58,7 @@ impl Arguments {
         let (verification, notes) = if self.spec == SweepOptions::default() {
             (Verification::built_in(&hardware)?, Vec::new())
         } else {
-            let loaded = self.spec.load(10, frames)?;
+            let loaded = self.spec.load(10, frames, None)?;
             (Verification::of(Sweep::open(loaded.design, loaded.data, &hardware)?), loaded.notes)
         };
         let verification = if on_units { verification.with_matrix_units()? } else { verification };

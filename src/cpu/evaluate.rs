@@ -10,6 +10,7 @@ use super::matrix::{Matrix, SPAN_ROWS};
 use super::products::{self, PANEL_ROWS, Panel};
 use crate::model::lanes::{Real, zeros};
 use crate::model::loss::{Rows, Totals};
+use crate::model::parallel;
 use crate::solver::Problem;
 
 /// The sums over one span of rows, by position among the live fits.
@@ -41,7 +42,9 @@ impl<T: Real> Evaluator<T> {
             dispatch!(level, simd => sum_span(simd, matrix, index * SPAN_ROWS, live, scores, span));
         };
         if matrix.is_worth_sharing() {
-            self.spans.par_iter_mut().enumerate().for_each_init(|| zeros(live.len() * PANEL_ROWS), sum);
+            parallel::share(|| {
+                self.spans.par_iter_mut().enumerate().for_each_init(|| zeros(live.len() * PANEL_ROWS), sum)
+            });
         } else {
             self.spans.iter_mut().enumerate().for_each(|span| sum(&mut self.scores, span));
         }

@@ -44,8 +44,8 @@ pub fn range(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
 pub fn moments(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
     let mut centred = values.to_vec();
     let mean = centre(&mut centred, weights);
-    centred.iter_mut().for_each(|x| *x *= *x);
-    (mean, mean_of(&centred, weights))
+    let weighted = weights.map(|weights| centred.iter().zip(weights).map(|(x, weight)| x * weight).collect::<Vec<_>>());
+    (mean, dot(weighted.as_ref().unwrap_or(&centred), &centred) / values.len() as f64)
 }
 
 pub fn variance(values: &[f64], weights: Option<&[f64]>) -> f64 {

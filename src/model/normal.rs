@@ -71,8 +71,13 @@ fn from_word(word: u32, place: u32, [start, shape]: [u32; 2]) -> f32 {
 /// Fills `normals`, one word of `stream` for each.
 pub fn fill(stream: &mut ChaCha8Rng, normals: &mut [f32]) {
     stream.fill(bytemuck::cast_slice_mut::<f32, u32>(normals));
+    from_words(bytemuck::cast_slice_mut(normals));
+}
+
+/// Replaces each uniform word by the bits of its normal.
+pub fn from_words(words: &mut [u32]) {
     let segments = &*SEGMENTS;
-    dispatch!(Level::new(), _ => convert(segments, bytemuck::cast_slice_mut(normals)));
+    dispatch!(Level::new(), _ => convert(segments, words));
 }
 
 /// Three loops, so that the two without look-ups are vectorised.

@@ -1,6 +1,8 @@
 //! Work on one large matrix, shared among threads. The sizes alone fix the pieces, so threads change no result.
 
+use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use faer::MatMut;
 use rayon::prelude::*;
@@ -8,6 +10,39 @@ use rayon::prelude::*;
 /// Steps of about a nanosecond in a piece: enough to repay waking a thread.
 const PIECE_STEPS: usize = 1 << 20;
 const MOST_PIECES: usize = 64;
+
+thread_local! {
+    static LIMIT: RefCell<Limit> = RefCell::default();
+}
+
+/// The threads that take the work which one thread shares out. By default they are the whole process's.
+#[derive(Clone, Default)]
+pub struct Limit(Option<Arc<rayon::ThreadPool>>);
+
+impl Limit {
+    pub fn new(threads: Option<usize>) -> Self {
+        let pool =
+            |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads can be started");
+        Self(threads.map(pool).map(Arc::new))
+    }
+
+    pub fn of_this_thread() -> Self {
+        LIMIT.with_borrow(Self::clone)
+    }
+
+    /// From now on it holds for the calling thread.
+    pub fn impose(self) {
+        LIMIT.set(self);
+    }
+}
+
+/// Runs `work`, which uses rayon, within this thread's limit.
+pub fn share<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match Limit::of_this_thread().0 {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
 
 /// How many of `count` items go in a piece, if each takes `steps`.
 pub fn piece_size(count: usize, steps: usize) -> usize {
@@ -31,7 +66,7 @@ pub fn row_blocks(matrix: MatMut<f64>, size: usize) -> impl Iterator<Item = (Ran
 pub fn map<Piece: Send, T: Send>(pieces: impl Iterator<Item = Piece>, work: impl Fn(Piece) -> T + Sync) -> Vec<T> {
     let pieces: Vec<_> = pieces.collect();
     if pieces.len() > 1 {
-        pieces.into_par_iter().with_max_len(1).map(&work).collect()
+        share(|| pieces.into_par_iter().with_max_len(1).map(&work).collect())
     } else {
         pieces.into_iter().map(work).collect()
     }
@@ -45,7 +80,7 @@ pub fn each<Item: Send, T: Send>(
 ) -> Vec<T> {
     let items: Vec<_> = items.collect();
     if items.len() * steps > PIECE_STEPS {
-        items.into_par_iter().map(&work).collect()
+        share(|| items.into_par_iter().map(&work).collect())
     } else {
         items.into_iter().map(work).collect()
     }

@@ -52,6 +52,23 @@ impl Polynomial {
         self.terms.iter().flat_map(|a| self.terms.iter().map(move |b| product(a, b))).sum::<f64>().sqrt()
     }
 
+    /// Its coefficients in v, from the constant on, at the point `origin + v * heading`.
+    pub fn along(&self, origin: &[f64], heading: &[f64]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.degree() + 1];
+        for term in &self.terms {
+            let mut product = [0.0; Self::MAX_DEGREE + 1];
+            product[0] = term.coefficient;
+            for (degree, &column) in (1..).zip(&term.columns) {
+                for power in (1..=degree).rev() {
+                    product[power] = product[power] * origin[column] + product[power - 1] * heading[column];
+                }
+                product[0] *= origin[column];
+            }
+            sum.iter_mut().zip(product).for_each(|(sum, product)| *sum += product);
+        }
+        sum
+    }
+
     /// The value at each of `N` rows, and the sum of its terms' sizes, which scales its rounding.
     #[inline(always)]
     pub fn evaluate<const N: usize>(&self, columns: &[[f32; N]]) -> ([f64; N], [f64; N]) {

@@ -10,8 +10,8 @@ const RELATIVE_ERROR: f64 = 100.0;
 const VALLEY: (f64, [f64; 2]) = (5e-5, [5e-4, 4e-3]);
 /// The relative error allowed in an objective with a corner, in units of `tol`: after descent, and after Newton's method.
 const CORNER_ERROR: (f64, f64) = (70.0, 20.0);
-/// The same where descent only gives Newton's method its start.
-const ROUGH_CORNER_ERROR: f64 = 3e-3;
+/// Aiming at this share of the curvature met, times its ratio to the loss's own, lets most of a table's fits be enclosed.
+const HIDDEN_SHARE: f64 = 0.125;
 /// A corner is narrowed once its gap is this share of the slack |g| |w|.
 const GAP_SHARE: f64 = 0.03;
 /// A fall in the objective that is this share of its terms' sizes is rounding, in float64.
@@ -84,15 +84,19 @@ impl Descent {
         }
     }
 
+    pub fn is_flat(&self, report: &Report) -> bool {
+        report.gradient_max + self.precision.of_gradient_entry(report) <= self.tol
+    }
+
     /// For a smooth loss. `curvature_met` is the least along any step so far.
     pub fn has_converged(&self, fit: &Fit, report: &Report, curvature_met: f64) -> bool {
-        let noise = self.precision.of_gradient_entry(report);
-        if report.gradient_max + noise > self.tol {
+        if !self.is_flat(report) {
             return false;
         }
         let mut curvature = fit.curvature() * self.least_variance + fit.l2 * self.least_penalty;
         if !self.drawn || !fit.is_convex() {
-            curvature = curvature.min(curvature_met);
+            let hidden = HIDDEN_SHARE * curvature_met * (curvature_met / fit.curvature()).min(1.0);
+            curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
         }
         // With every margin positive such a loss is all but flat, and only the penalty holds w.
         let levels_off = fit.loss.traits().kind == Kind::Vanishing || fit.l2 > 0.0;
@@ -103,13 +107,15 @@ impl Descent {
         let lighter_class = fit.weighting.own[0].min(fit.weighting.own[1]).min(1.0);
         let in_valley =
             self.drawn && report.gradient_norm * norm * norm > lighter_class * (rate * norm).clamp(least, most);
-        !in_valley && report.gradient_norm + noise < RELATIVE_ERROR * self.tol * curvature * norm
+        !in_valley
+            && report.gradient_norm + self.precision.of_gradient_entry(report)
+                < RELATIVE_ERROR * self.tol * curvature * norm
     }
 
     /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
     /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
     pub fn corner(&self, report: &Report) -> Corner {
-        let allowed = report.objective.abs() * if self.drawn { CORNER_ERROR.0 * self.tol } else { ROUGH_CORNER_ERROR };
+        let allowed = report.objective.abs() * CORNER_ERROR.0 * self.tol;
         let slack = report.gradient_norm * report.weight_norm.max(1.0) / self.least_variance.sqrt();
         let alignment = (1.5 / (self.precision.width as f64).sqrt()).max(0.1);
         if report.gap + alignment * slack <= allowed {
@@ -179,7 +185,7 @@ mod tests {
     fn a_small_gradient_is_not_enough() {
         let fit = Fit::plain(Loss::Logistic, 0.0);
         let stops = |drawn, report, met| descent(drawn).has_converged(&fit, &report, met);
-        assert!(stops(true, report(9e-6, 2.0), 0.1) && stops(false, report(9e-6, 2.0), 0.1));
+        assert!(stops(true, report(9e-6, 2.0), 0.1) && stops(false, report(9e-6, 2.0), 0.2));
         assert!(!stops(true, report(1.1e-5, 2.0), 0.1));
         assert!(!stops(true, report(9e-6, 1e-3), 0.1), "tiny weights");
         assert!(!stops(true, report(9e-6, 100.0), 0.1), "the valley near separation");

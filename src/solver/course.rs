@@ -19,6 +19,8 @@ const TILTS: u32 = 4;
 const TILT_SHRINKING: f64 = 5.0;
 /// Newton's method settles a table's convex fit for about the cost of this many rounds, and one more for each column.
 const NEWTON_ROUNDS: u32 = 60;
+/// A fit with a corner costs this many times as much.
+const CORNER_COST: u32 = 3;
 
 /// The rules for one group's fits, on one backend.
 pub struct Rules<'a> {
@@ -39,7 +41,8 @@ impl<'a> Rules<'a> {
     }
 
     fn most_rounds(&self, fit: &Fit) -> u32 {
-        let (most, to_newton) = (self.problem.settings.max_rounds, NEWTON_ROUNDS + self.problem.width as u32);
+        let cost = if fit.loss.traits().kind == Kind::Cornered { CORNER_COST } else { 1 };
+        let (most, to_newton) = (self.problem.settings.max_rounds, cost * (NEWTON_ROUNDS + self.problem.width as u32));
         if self.problem.source().is_none() && fit.is_convex() { most.min(to_newton) } else { most }
     }
 }
@@ -65,7 +68,8 @@ pub struct Course {
     pub outcome: Outcome,
     /// These two are at its weights.
     pub least_margin: f64,
-    pub gradient_bound: f64,
+    /// On the gradient's norm, if its entries are within the tolerance.
+    pub gradient_bound: Option<f64>,
 }
 
 impl Course {
@@ -76,7 +80,7 @@ impl Course {
             knob: if loss.traits().kind == Kind::Cornered { FIRST_WIDTH } else { 0.0 },
             outcome: Outcome::new(Status::Unfinished, f64::NAN, 0),
             least_margin: f64::NAN,
-            gradient_bound: f64::NAN,
+            gradient_bound: None,
         }
     }
 
@@ -100,6 +104,7 @@ impl Course {
         let (accepted, Precision { epsilon, width, .. }) = (self.search.is_no_higher(report), rules.precision);
         if accepted {
             (self.outcome.objective, self.least_margin) = (report.objective, report.least_margin);
+            self.gradient_bound = rules.descent.is_flat(report).then(|| rules.precision.gradient_bound(fit, report));
             if unboundedness::by_report(fit, report, epsilon) {
                 return self.end(Status::Unbounded, f64::NEG_INFINITY);
             }
@@ -143,7 +148,6 @@ impl Course {
     }
 
     fn end_or_certify(&mut self, last: Order, report: &Report, fit: &Fit, rules: &Rules) -> Option<Order> {
-        self.gradient_bound = rules.precision.gradient_bound(fit, report);
         if !(rules.problem.certify && fit.can_separate() && fit.is_convex()) {
             return self.end(Status::Converged, report.objective);
         }

@@ -1,8 +1,8 @@
 //! Proves that a smooth, convex fit to a table has one minimiser, and that it is near descent's weights.
 //!
 //! If the Hessian is at least |g| / r throughout the ball of radius r, the objective rises outwards all over the
-//! ball's surface, so the minimiser is inside. A table is white, so its Hessian is at least c (I - F), where F is the
-//! Gram matrix of the rows whose curvature can fall below c within the ball. Those rows are usually few.
+//! ball's surface, so the minimiser is inside. A table is white, so its Hessian would be at least c I if every row's
+//! curvature were at least c. Only the few rows whose curvature can fall below c within the ball need a closer look.
 
 use faer::{Mat, Side};
 
@@ -12,8 +12,8 @@ use crate::model::products::gram_of;
 
 /// The ball's radius, over |w|.
 const RADIUS: f64 = 1e-2;
-/// c over the curvature that is needed. F may then hold up to three quarters of any direction.
-const SURPLUS: f64 = 4.0;
+/// c, over the loss's typical curvature.
+const CURVED: f64 = 0.125;
 /// No margin that matters is larger.
 const FAR: f64 = 1e6;
 
@@ -29,42 +29,58 @@ impl Candidate<'_> {
         &self,
         table: &Table,
         row_weights: Option<&[f64]>,
-        margins: impl Iterator<Item = f64>,
+        scores: &[f64],
+        positive: impl Fn(usize) -> bool,
     ) -> bool {
-        let radius = RADIUS * self.weight_norm;
-        let needed = self.gradient_bound / radius;
-        let curvature = SURPLUS * needed;
-        if !curvature.is_finite() {
-            return false;
-        }
-        let [low, high] = [-1.0, 1.0].map(|side| side * curved_up_to(self.fit, curvature, side));
-        let is_flat = |(_, (margin, norm)): &(usize, (f64, &f64))| {
-            !(low < margin - radius * *norm && margin + radius * *norm < high)
-        };
-        let flat: Vec<_> = margins.zip(&table.norms).enumerate().filter(is_flat).map(|(row, _)| row).collect();
-        let share = |row: usize| row_weights.map_or(1.0, |weights| weights[row]) / table.rows as f64;
-
-        // The trace bounds F's largest eigenvalue, and mostly spares forming it.
-        let trace: f64 = flat.iter().map(|&row| share(row) * table.norms[row].powi(2)).sum();
-        curvature * (1.0 - trace) > needed || {
-            let (matrix, roots): (_, Vec<_>) = (table.matrix(), flat.iter().map(|&row| share(row).sqrt()).collect());
-            let rows =
-                Mat::from_fn(table.width, flat.len(), |column, index| roots[index] * matrix[(flat[index], column)]);
-            let mut room = -curvature * gram_of(rows.transpose());
-            for (column, penalty) in table.penalties.iter().enumerate() {
-                room[(column, column)] += curvature + self.fit.l2 * penalty - needed;
+        let (fit, radius) = (self.fit, RADIUS * self.weight_norm);
+        let (needed, curvature) = (self.gradient_bound / radius, CURVED * fit.curvature());
+        let [low, high] = [-1.0, 1.0].map(|side| side * curved_up_to(fit, curvature, side));
+        // Each row that can fall short, and its share of the Hessian times by how much.
+        let mut short = Vec::new();
+        for (row, (score, norm)) in scores.iter().zip(&table.norms).enumerate() {
+            let margin = score * f64::from(2 * i8::from(positive(row)) - 1);
+            let ends = [margin - radius * norm, margin + radius * norm];
+            if ends[0] <= low || high <= ends[1] {
+                let least = ends
+                    .map(|end| row_curvature(fit, usize::from(positive(row)), end))
+                    .into_iter()
+                    .fold(curvature, f64::min);
+                short.push((
+                    row,
+                    (curvature - least) * row_weights.map_or(1.0, |weights| weights[row]) / table.rows as f64,
+                ));
             }
-            room.llt(Side::Lower).is_ok()
         }
+        // The trace bounds what they take from any direction, and mostly spares forming the matrix.
+        let trace: f64 = short.iter().map(|&(row, loss)| loss * table.norms[row].powi(2)).sum();
+        needed.is_finite()
+            && (curvature - trace > needed || {
+                let mut rows = Mat::zeros(table.width, short.len());
+                for (index, &(row, loss)) in short.iter().enumerate() {
+                    let (root, values) = (loss.sqrt(), &table.values[row * table.width..]);
+                    rows.col_as_slice_mut(index).iter_mut().zip(values).for_each(|(entry, x)| *entry = root * x);
+                }
+                let mut room = -gram_of(rows.transpose());
+                for (column, penalty) in table.penalties.iter().enumerate() {
+                    room[(column, column)] += curvature + fit.l2 * penalty - needed;
+                }
+                room.llt(Side::Lower).is_ok()
+            })
     }
+}
+
+fn row_curvature(fit: &Fit, class: usize, margin: f64) -> f64 {
+    let sides = [(fit.weighting.own[class], margin), (fit.weighting.mirrored[class], -margin)];
+    sides
+        .into_iter()
+        .filter(|(weight, _)| *weight != 0.0)
+        .map(|(weight, margin)| weight * fit.loss.at(margin, 0.0)[2])
+        .sum()
 }
 
 /// How far from zero, on one `side`, a margin keeps a row's curvature above `least`. Curvature falls off away from zero.
 fn curved_up_to(fit: &Fit, least: f64, side: f64) -> f64 {
-    let is_curved = |distance: f64| {
-        let [own, mirrored] = [side, -side].map(|side| fit.loss.at(side * distance, 0.0)[2]);
-        (0..2).all(|class| fit.weighting.own[class] * own + fit.weighting.mirrored[class] * mirrored >= least)
-    };
+    let is_curved = |distance: f64| (0..2).all(|class| row_curvature(fit, class, side * distance) >= least);
     if is_curved(FAR) {
         return FAR;
     }
@@ -96,7 +112,8 @@ mod tests {
         let table = Table::new(matrix, None, true, true, 0);
         let encloses = |l2, far: std::ops::Range<usize>| {
             let candidate = Candidate { fit: &Fit::plain(Loss::Logistic, l2), weight_norm: 2.0, gradient_bound: 1e-5 };
-            candidate.encloses_minimiser(&table, None, (0..100).map(|row| if far.contains(&row) { 15.0 } else { 0.5 }))
+            let scores: Vec<_> = (0..100).map(|row| if far.contains(&row) { 15.0 } else { 0.5 }).collect();
+            candidate.encloses_minimiser(&table, None, &scores, |_| true)
         };
         assert!(encloses(0.0, 0..0) && encloses(0.0, 2..50));
         assert!(!encloses(0.0, 0..3) && encloses(0.01, 0..3));

@@ -14,6 +14,8 @@ use crate::model::{Table, parallel, product};
 
 /// `Settings::tol` of a finish that must not depend on it.
 const EXACT: f64 = 1e-12;
+/// No finish is looser, so that a verdict never depends on `Settings::tol`.
+const LOOSEST: f64 = 1e-5;
 /// What is left in an objective that was minimised to `EXACT`.
 const EXACT_EPSILON: f64 = 1e-13;
 
@@ -50,7 +52,9 @@ pub fn batch(
                 }
                 constants.replace_residue(backend.epsilon(), outcome, weights);
             }
-            if is_in_doubt(problem, fit, outcome, enclosed[member], may_lack_rank) {
+            if enclosed[member] {
+                outcome.status = Status::Converged;
+            } else if is_in_doubt(problem, fit, outcome, may_lack_rank) {
                 doubtful.push(Slot { member, fit, course: &courses[member], outcome, weights });
             }
         }
@@ -61,7 +65,8 @@ pub fn batch(
     Ok(())
 }
 
-fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, enclosed: bool, may_lack_rank: bool) -> bool {
+/// For a fit that is not enclosed.
+fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, may_lack_rank: bool) -> bool {
     let on_a_table = problem.source().is_none();
     match outcome.status {
         _ if fit.loss.traits().kind == Kind::Linear => problem.exact,
@@ -69,7 +74,7 @@ fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, enclosed: bool, 
         Status::Unfinished => true,
         // Drawn data gets only a verdict, and a table gets a scorer too.
         Status::Separable | Status::QuasiSeparable => on_a_table,
-        Status::Converged if on_a_table => !enclosed,
+        Status::Converged if on_a_table => true,
         Status::Converged if outcome.costless => false,
         // Descent from zero finds the weights of least norm, but it counts the intercept in that norm.
         Status::Converged => !fit.is_convex() || (may_lack_rank && problem.intercept && fit.l2 == 0.0),
@@ -80,21 +85,27 @@ fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, enclosed: bool, 
 fn enclosed(problem: &Problem, group: &Group, courses: &[Course], weights: &[f64]) -> [bool; GROUP_LIMIT] {
     let mut enclosed = [false; GROUP_LIMIT];
     let Data::Given { table, labels } = &group.data else { return enclosed };
-    // Only a smooth loss ends with a bound on its gradient.
+    let is_smooth = matches!(group.fits[0].loss.traits().kind, Kind::Vanishing | Kind::Attained);
     let is_candidate = |&member: &usize| {
-        !problem.exact && group.fits[member].is_convex() && courses[member].gradient_bound.is_finite()
+        let has_no_verdict = matches!(courses[member].outcome.status, Status::Converged | Status::Unfinished);
+        is_smooth
+            && !problem.exact
+            && group.fits[member].is_convex()
+            && has_no_verdict
+            && !courses[member].outcome.costless
     };
-    let members: Vec<_> = (0..group.fits.len()).filter(is_candidate).collect();
+    let candidates =
+        (0..group.fits.len()).filter(is_candidate).filter_map(|member| Some((member, courses[member].gradient_bound?)));
+    let (members, gradient_bounds): (Vec<_>, Vec<_>) = candidates.unzip();
     let weights = |member: usize| &weights[member * table.width..][..table.width];
     let points = Mat::from_fn(table.width, members.len(), |column, index| weights(members[index])[column]);
     let scores = product(table.matrix(), points.as_ref());
     for (index, member) in members.into_iter().enumerate() {
-        let (weight_norm, gradient_bound) =
-            (dot(weights(member), weights(member)).sqrt(), courses[member].gradient_bound);
-        let margin = |(score, bits): (&f64, &u32)| score * f64::from(2 * ((bits >> member) & 1) as i32 - 1);
-        let margins = scores.col_as_slice(index).iter().zip(labels).map(margin);
+        let (weight_norm, gradient_bound) = (dot(weights(member), weights(member)).sqrt(), gradient_bounds[index]);
         let candidate = Candidate { fit: &group.fits[member], weight_norm, gradient_bound };
-        enclosed[member] = candidate.encloses_minimiser(table, problem.row_weights.as_deref(), margins);
+        let positive = |row: usize| (labels[row] >> member) & 1 == 1;
+        enclosed[member] =
+            candidate.encloses_minimiser(table, problem.row_weights.as_deref(), scores.col_as_slice(index), positive);
     }
     enclosed
 }
@@ -185,8 +196,11 @@ impl<'a> Finish<'a> {
         weights: &mut [f64],
     ) -> Result<()> {
         let (table, fit) = (self.group.table(), objective.fit());
-        let tol = if table.is_some() { EXACT } else { self.problem.settings.tol };
-        let (start, corner_width) = (weights.to_vec(), if course.was_kept() { 0.0 } else { course.knob });
+        // Scores are tied exactly under a loss with flat parts, and only an exact fit shows it.
+        let is_exact = self.problem.exact || (table.is_some() && fit.loss.traits().flat);
+        let tol = if is_exact { EXACT } else { self.problem.settings.tol.min(LOOSEST) };
+        let (start, corner_width) =
+            (weights.to_vec(), if course.was_kept() || course.outcome.stalled { 0.0 } else { course.knob });
         let mut ending = objective.minimise(weights, corner_width, tol)?;
         // What is still open is tried from zero, so that the verdict does not hang on where descent stopped.
         if ending.status == Status::Unfinished && fit.is_convex() {

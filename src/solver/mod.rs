@@ -50,6 +50,7 @@ impl Method {
 named!(
     "snake_case",
     /// How a fit ended.
+    #[derive(strum::EnumCount)]
     pub enum Status {
         Converged,
         /// Some scorer puts every row on its own side, and the loss falls for ever along it.

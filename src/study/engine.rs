@@ -5,6 +5,7 @@ use std::sync::{Arc, RwLock};
 
 use bytesize::ByteSize;
 
+use super::spec::MOST_THREADS;
 use super::{BackendChoice, Hardware, MatrixUnits, memory};
 use crate::cpu::Cpu;
 use crate::error::require;
@@ -72,7 +73,12 @@ impl Engine {
 
     fn new(hardware: &Hardware, backend: BackendChoice, gpu: Option<Arc<Gpu>>) -> Result<Self> {
         let threads = hardware.threads.unwrap_or_else(rayon::current_num_threads);
-        require((1..=1024).contains(&threads), "threads", threads, "it must be from 1 to 1024")?;
+        require(
+            (1..=MOST_THREADS).contains(&threads),
+            "threads",
+            threads,
+            format!("it must be from 1 to {MOST_THREADS}"),
+        )?;
         let threads = if gpu.is_some() { threads.max(BATCHES_IN_FLIGHT.0) } else { threads };
         let (host_memory, interrupt) = (memory::available_on_host(), hardware.interrupt.clone());
         Ok(Self {

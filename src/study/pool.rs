@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Engine;
 use super::engine::Plan;
 use crate::Result;
+use crate::model::parallel::Limit;
 use crate::solver::{Backend, Problem};
 
 /// Multiplications per pass in a piece of CPU work: some milliseconds, against microseconds to hand it over.
@@ -77,7 +78,9 @@ impl Engine {
             moved.notify_all();
         };
         let (sender, receiver) = mpsc::channel();
+        let limit = Limit::of_this_thread();
         let serve = |sender: mpsc::Sender<_>| {
+            limit.clone().impose();
             let mut desk = Desk { engine: self, held: None };
             loop {
                 let (number, task) = tasks.lock().ok()?.next()?;

@@ -6,8 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClassWeights, Estimator, objective};
 use crate::Result;
+use crate::model::parallel::Limit;
 use crate::model::{Dataset, Labels, Loss, Scale, named};
 use crate::solver::Settings;
+
+pub(super) const MOST_THREADS: usize = 1024;
 
 named!(
     "snake_case",
@@ -286,4 +289,11 @@ pub struct Hardware {
     pub shaders: Option<PathBuf>,
     /// Raise it from any thread to end the job.
     pub interrupt: crate::solver::Interrupt,
+}
+
+impl Hardware {
+    /// Makes `threads` hold for all work that the calling thread starts, the pieces of one large matrix included.
+    pub fn limit_threads(&self) {
+        Limit::new(self.threads.filter(|threads| (1..=MOST_THREADS).contains(threads))).impose();
+    }
 }

@@ -59,6 +59,8 @@ pub struct Estimate {
     pub count: u64,
     pub value: Option<f64>,
     pub standard_error: Option<f64>,
+    /// Of the standard error: one less than the splits behind it or, with one split, than the trials.
+    pub degrees_of_freedom: u64,
     /// Between the trials of one split.
     pub deviation: Option<f64>,
     pub largest_size: Option<f64>,
@@ -89,9 +91,20 @@ impl Estimate {
             count: all.count,
             value: Some(mean.hi()),
             standard_error,
+            degrees_of_freedom: if splits.len() > 1 { used.len() as u64 } else { all.count } - 1,
             deviation,
             largest_size: Some(all.largest_size),
         }
+    }
+
+    /// Half the width of Student's 95% interval.
+    pub fn half_width(&self) -> Option<f64> {
+        self.standard_error.map(|error| student_quantile(self.degrees_of_freedom) * error)
+    }
+
+    /// The ends of that interval.
+    pub fn interval(&self) -> [Option<f64>; 2] {
+        [-1.0, 1.0].map(|side| Some(self.value? + side * self.half_width()?))
     }
 }
 
@@ -103,6 +116,11 @@ fn deviations(mean: &Mean) -> f64 {
 /// Equal values have no spread, whatever the last bits of their sums say.
 fn beyond_rounding(value: f64, scale: f64) -> f64 {
     if value > 1e-24 * scale { value } else { 0.0 }
+}
+
+/// The 97.5% quantile of Student's t.
+pub fn student_quantile(degrees_of_freedom: u64) -> f64 {
+    distrs::StudentsT::ppf(0.975, degrees_of_freedom as f64)
 }
 
 /// Wilson's 95% interval for a proportion.
@@ -151,6 +169,9 @@ mod tests {
         let estimate = Estimate::over(&[mean(&[0.0, 2.0]), mean(&[1.0, 3.0]), mean(&[5.0, 7.0])]);
         assert_relative_eq!(estimate.standard_error.unwrap(), (7.0f64 / 3.0).sqrt(), epsilon = 1e-12);
         assert_relative_eq!(estimate.deviation.unwrap(), 2f64.sqrt(), epsilon = 1e-12);
+        // SciPy: t.ppf(0.975, 2), since there are three splits, and t.ppf(0.975, 99).
+        assert_relative_eq!(estimate.interval()[1].unwrap(), 3.0 + 4.302653 * (7.0f64 / 3.0).sqrt(), epsilon = 1e-5);
+        assert_relative_eq!(student_quantile(99), 1.984217, epsilon = 1e-6);
     }
 
     #[test]

@@ -7,7 +7,7 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::LazyLock;
 
-use super::roots;
+use super::{Minimum, roots};
 use crate::model::{Labels, normal};
 
 /// (4 K^2, probability) on an even grid in log K, where the trapezoid rule is good to 1e-9.
@@ -35,16 +35,6 @@ pub fn regulariser(norm: f64, intercept: f64) -> f64 {
     intercept.abs() / 2.0 + mix(norm, |spread| spread * normal::excess(intercept.abs() / spread))
 }
 
-/// The population minimiser of the corrupted, penalised risk. It points along E[Y X].
-#[derive(Clone, Copy, Debug)]
-pub struct Minimum {
-    /// `None` when the classes can be separated, so that only an infimum exists.
-    pub norm: Option<f64>,
-    pub intercept: f64,
-    /// Its clean risk.
-    pub risk: f64,
-}
-
 /// |E[Y X]| and E[Y], which are all that the risk along E[Y X] depends on.
 #[derive(Clone, Copy)]
 pub struct Moments {
@@ -54,8 +44,9 @@ pub struct Moments {
 }
 
 impl Moments {
+    /// It points along E[Y X].
     pub fn minimum(&self, rho: f64, l2: f64, with_intercept: bool) -> Minimum {
-        let infimum = Minimum { norm: None, intercept: 0.0, risk: 0.0 };
+        let infimum = Minimum::SEPARATED;
         let (correlation, mean) = ((1.0 - 2.0 * rho) * self.correlation, (1.0 - 2.0 * rho) * self.mean);
         if with_intercept && 1.0 - mean.abs() <= 1e-10 {
             return infimum;
@@ -75,7 +66,7 @@ impl Moments {
         found.map_or(infimum, |norm| {
             let intercept = best_intercept(norm);
             let risk = regulariser(norm, intercept) - (norm * self.correlation + intercept * self.mean) / 2.0;
-            Minimum { norm: Some(norm), intercept, risk: risk.max(0.0) }
+            Minimum { norm: Some(norm), intercept, risk: risk.max(0.0), risk_se: None }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::quadrature::{self, REACH};
 use super::{roots, trapezoids};
-use crate::model::{Labels, Polynomial, normal};
+use crate::model::{Labels, Polynomial, Term, normal};
 
 /// A unit vector, as (column, entry) pairs.
 pub type Axis = Vec<(usize, f64)>;
@@ -12,9 +12,10 @@ pub struct Plane {
     /// One or two, orthogonal.
     pub axes: Vec<Axis>,
     pub labels: Labels,
-    /// (coefficient, power of each axis).
-    terms: Vec<(f64, [usize; 2])>,
-    degree: usize,
+    /// In the axes.
+    signal: Polynomial,
+    /// Along the first axis. Its roots tell the sign even where rounding hides the signal's own.
+    signs: Vec<([f64; 2], f64)>,
 }
 
 impl Plane {
@@ -32,74 +33,70 @@ impl Plane {
             return None;
         }
 
-        let power = |columns: &[usize], axis| columns.iter().filter(|&column| Some(column) == curved.get(axis)).count();
-        let mut terms: Vec<_> =
-            others.iter().map(|term| (term.coefficient, [0, 1].map(|axis| power(&term.columns, axis)))).collect();
+        let in_axes = |term: &&Term| Term {
+            coefficient: term.coefficient,
+            columns: term.columns.iter().map(|column| curved.partition_point(|other| other < column)).collect(),
+        };
+        let mut terms: Vec<_> = others.iter().map(in_axes).collect();
         let mut axes: Vec<Axis> = curved.iter().map(|&column| vec![(column, 1.0)]).collect();
         if !straight.is_empty() {
             let length = straight.iter().map(|term| term.coefficient.powi(2)).sum::<f64>().sqrt();
-            terms.push((length, [0, 1].map(|axis| usize::from(axis == axes.len()))));
+            terms.push(Term { coefficient: length, columns: vec![axes.len()] });
             axes.push(straight.iter().map(|term| (term.columns[0], term.coefficient / length)).collect());
         }
         if axes.is_empty() {
             axes.push(vec![(0, 1.0)]);
         }
-        Some(Self { axes, labels, terms, degree: signal.degree() })
-    }
-
-    /// The signal at `origin + v * heading`, as a polynomial in v.
-    fn along(&self, origin: [f64; 2], heading: [f64; 2]) -> Vec<f64> {
-        let mut sum = vec![0.0; self.degree + 1];
-        for &(coefficient, powers) in &self.terms {
-            let mut product = [0.0; Polynomial::MAX_DEGREE + 1];
-            product[0] = coefficient;
-            for axis in std::iter::repeat_n(0, powers[0]).chain(std::iter::repeat_n(1, powers[1])) {
-                for power in (1..=self.degree).rev() {
-                    product[power] = product[power] * origin[axis] + product[power - 1] * heading[axis];
-                }
-                product[0] *= origin[axis];
-            }
-            sum.iter_mut().zip(product).for_each(|(sum, product)| *sum += product);
-        }
-        sum
+        let signal = Polynomial::new(terms);
+        Some(Self { axes, labels, signs: roots::signs(&signal.along(&[0.0; 2], &[1.0, 0.0])), signal })
     }
 
     /// Where to start panels along the unit vector `heading`, so that no band or island on it is missed.
     pub fn breaks(&self, heading: [f64; 2], spacing: f64) -> Vec<f64> {
-        breaks(&self.along([0.0; 2], heading), spacing)
+        breaks(&self.signal.along(&[0.0; 2], &heading), spacing, |_| Vec::new())
     }
 
     /// Shows `visit` the place, normal mass and signal of each quadrature node on a line.
+    /// Panels also end where `more` says, given the places at which the signal is zero.
     pub fn nodes_along(
         &self,
         origin: [f64; 2],
         heading: [f64; 2],
         spacing: f64,
+        more: impl Fn(&[f64]) -> Vec<f64>,
         mut visit: impl FnMut([f64; 2], f64, f64),
     ) {
-        let signal = self.along(origin, heading);
-        for (v, mass) in quadrature::normal_nodes(&breaks(&signal, spacing)) {
-            visit([0, 1].map(|axis| origin[axis] + v * heading[axis]), mass, roots::evaluate(&signal, v));
+        let signal = self.signal.along(&origin, &heading);
+        let signs = roots::signs(&signal);
+        for (v, mass) in quadrature::normal_nodes(&breaks(&signal, spacing, more)) {
+            let value = roots::evaluate(&signal, v).copysign(roots::sign_at(&signs, v));
+            visit([0, 1].map(|axis| origin[axis] + v * heading[axis]), mass, value);
         }
     }
 
     /// E[Y | heading . U = t], for U standard normal in the plane.
     pub fn label_mean(&self, heading: [f64; 2], t: f64, tolerance: f64) -> f64 {
-        let signal = self.along(heading.map(|entry| t * entry), [-heading[1], heading[0]]);
+        if self.labels == Labels::Sign && self.axes.len() == 1 && heading[1] == 0.0 {
+            return roots::sign_at(&self.signs, t * heading[0]);
+        }
+        let signal = self.signal.along(&heading.map(|entry| t * entry), &[-heading[1], heading[0]]);
         if signal[1..].iter().all(|&coefficient| coefficient == 0.0) {
             return self.labels.mean(signal[0]);
         }
         let mean_at = |v| self.labels.mean(roots::evaluate(&signal, v));
         match self.labels {
             Labels::Logistic => trapezoids::logistic_label_mean(&signal, tolerance).unwrap_or_else(|| {
-                quadrature::integrate(|v| normal::density(v) * mean_at(v), &breaks(&signal, 1.0), tolerance, drop)
+                quadrature::integrate(
+                    |v| normal::density(v) * mean_at(v),
+                    &breaks(&signal, 1.0, |_| Vec::new()),
+                    tolerance,
+                    drop,
+                )
             }),
-            Labels::Sign => {
-                let ends = [&[-REACH][..], &roots::of_polynomial(&signal), &[REACH]].concat();
-                ends.windows(2)
-                    .map(|ends| mean_at(ends[0].midpoint(ends[1])) * (normal::tail(ends[0]) - normal::tail(ends[1])))
-                    .sum()
-            }
+            Labels::Sign => roots::signs(&signal)
+                .iter()
+                .map(|([from, to], sign)| sign * (normal::tail(*from) - normal::tail(*to)))
+                .sum(),
         }
     }
 
@@ -114,7 +111,8 @@ impl Plane {
 }
 
 /// The label's mean is monotone between these.
-fn breaks(signal: &[f64], spacing: f64) -> Vec<f64> {
-    let turns = roots::of_polynomial(&roots::derivative(signal));
-    quadrature::breaks(spacing, roots::of_polynomial(signal).into_iter().chain(turns))
+fn breaks(signal: &[f64], spacing: f64, more: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
+    let (zeros, turns) = (roots::of_polynomial(signal), roots::of_polynomial(&roots::derivative(signal)));
+    let more = more(&zeros).into_iter().filter(|place| place.abs() < REACH);
+    quadrature::breaks(spacing, zeros.into_iter().chain(turns).chain(more))
 }

@@ -3,6 +3,8 @@
 /// Normal weight beyond this is below 2e-15.
 pub const REACH: f64 = 8.0;
 const MAX_DEPTH: u32 = 48;
+/// A jump makes one half of a panel go on. Where both halves do, this many times over, the integrand is rounding.
+const MAX_FORKS: u32 = 13;
 
 /// An interval on which the integrand is close to the parabola through its ends and middle.
 #[derive(Clone, Copy)]
@@ -32,23 +34,40 @@ pub fn integrate(f: impl Fn(f64) -> f64, breaks: &[f64], tolerance: f64, mut vis
     let integrals = breaks.windows(2).map(|ends| {
         let values = [left, f(ends[0].midpoint(ends[1])), f(ends[1])];
         left = values[2];
-        refine(&f, Panel { start: ends[0], end: ends[1], values }, tolerance, 0, &mut visit)
+        refine(&f, Halved::new(&f, Panel { start: ends[0], end: ends[1], values }), tolerance, [0, 0], &mut visit)
     });
     integrals.sum()
 }
 
-fn refine(f: &impl Fn(f64) -> f64, panel: Panel, tolerance: f64, depth: u32, visit: &mut impl FnMut(Panel)) -> f64 {
-    let (Panel { start, end, values: [a, m, b] }, middle) = (panel, panel.start.midpoint(panel.end));
-    let left = Panel { start, end: middle, values: [a, f(start.midpoint(middle)), m] };
-    let right = Panel { start: middle, end, values: [m, f(middle.midpoint(end)), b] };
-    let halves = left.integral() + right.integral();
-    let change = halves - panel.integral();
-    if change.abs() > tolerance && depth < MAX_DEPTH {
-        return refine(f, left, tolerance, depth + 1, visit) + refine(f, right, tolerance, depth + 1, visit);
+/// A panel's halves, and by how much they change its integral.
+struct Halved {
+    halves: [Panel; 2],
+    change: f64,
+}
+
+impl Halved {
+    fn new(f: &impl Fn(f64) -> f64, panel: Panel) -> Self {
+        let (Panel { start, end, values: [a, m, b] }, middle) = (panel, panel.start.midpoint(panel.end));
+        let left = Panel { start, end: middle, values: [a, f(start.midpoint(middle)), m] };
+        let right = Panel { start: middle, end, values: [m, f(middle.midpoint(end)), b] };
+        Self { halves: [left, right], change: left.integral() + right.integral() - panel.integral() }
     }
-    visit(left);
-    visit(right);
-    halves + change / 15.0
+}
+
+fn refine(
+    f: &impl Fn(f64) -> f64,
+    Halved { halves, change }: Halved,
+    tolerance: f64,
+    [depth, forks]: [u32; 2],
+    visit: &mut impl FnMut(Panel),
+) -> f64 {
+    if change.abs() > tolerance && depth < MAX_DEPTH && forks < MAX_FORKS {
+        let halves = halves.map(|half| Halved::new(f, half));
+        let forks = forks + u32::from(halves.iter().all(|half| half.change.abs() > tolerance));
+        return halves.map(|half| refine(f, half, tolerance, [depth + 1, forks], visit)).iter().sum();
+    }
+    halves.into_iter().for_each(visit);
+    halves[0].integral() + halves[1].integral() + change / 15.0
 }
 
 /// `extra` and a grid over the normal's range, sorted. The grid is `spacing` apart at zero and widens in the tails.

@@ -2,15 +2,15 @@
 
 use std::sync::OnceLock;
 
-use super::Points;
 use super::half_planes::HalfPlanes;
-use super::logistic_risk::{self, Minimum, Moments};
+use super::logistic_risk::{self, Moments};
 use super::plane::Plane;
 use super::sampled::Sampler;
 use super::surrogate::NormalScore;
+use super::{Minimum, Points};
 use crate::model::products::dot;
 use crate::model::stream::Address;
-use crate::model::{Features, Labels, Loss, Source};
+use crate::model::{Features, Labels, Loss, Source, Term};
 
 /// How a scorer does on clean labels.
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +28,8 @@ pub type Scorer<'a> = Box<dyn Fn(Loss, &[f64]) -> Score + 'a>;
 pub struct Risks {
     source: Source,
     method: Method,
-    /// For Gaussian features: E[Y X] along the signal's axes, then E[Y].
-    moments: Vec<f64>,
+    /// For Gaussian features: E[Y X] along the signal's axes, then E[Y]. Once if they are exact, and else for each replicate.
+    moments: Vec<Vec<f64>>,
     points: OnceLock<Points>,
 }
 
@@ -54,7 +54,10 @@ impl Risks {
                 .chain([([1.0, 0.0], 0)])
                 .map(|(heading, power)| plane.moment(heading, power, tolerance))
                 .collect();
-            (Method::Exact(Box::new([1.0, 16.0].map(|fineness| HalfPlanes::new(plane.clone(), fineness)))), moments)
+            (
+                Method::Exact(Box::new([1.0, 16.0].map(|fineness| HalfPlanes::new(plane.clone(), fineness)))),
+                vec![moments],
+            )
         } else {
             let sampler = Sampler::new(source);
             let moments = if gaussian { sampler.moments() } else { Vec::new() };
@@ -68,14 +71,36 @@ impl Risks {
         if let Method::Sampled(sampler) = &self.method { Some(sampler.test_points) } else { None }
     }
 
+    /// Whether a linear scorer is known to classify every point rightly.
+    pub fn is_separable(&self, with_intercept: bool) -> bool {
+        let Source { signal, labels, .. } = &self.source;
+        let is_reached = |term: &Term| term.columns.len() == 1 || (with_intercept && term.columns.is_empty());
+        *labels == Labels::Sign && signal.terms().iter().all(is_reached)
+    }
+
     /// The minimiser of the logistic loss under symmetric noise, which for Gaussian features has a closed form.
+    /// `None` for other features, and where a sample cannot tell.
     pub fn logistic_minimum(&self, rho: f64, l2: f64, with_intercept: bool) -> Option<Minimum> {
-        let (&mean, along_axes) = self.moments.split_last()?;
-        Some(Moments { correlation: dot(along_axes, along_axes).sqrt(), mean, labels: self.source.labels }.minimum(
-            rho,
-            l2,
-            with_intercept,
-        ))
+        let (count, width) = (self.moments.len(), self.moments.first()?.len());
+        let without = |left_out: Option<usize>| {
+            let kept = || (0..count).filter(|&replicate| Some(replicate) != left_out);
+            let mean = |index: usize| {
+                kept().map(|replicate| self.moments[replicate][index]).sum::<f64>() / kept().count() as f64
+            };
+            let correlation = (0..width - 1).map(|axis| mean(axis).powi(2)).sum::<f64>().sqrt();
+            Moments { correlation, mean: mean(width - 1), labels: self.source.labels }.minimum(rho, l2, with_intercept)
+        };
+        if count == 1 {
+            return Some(without(None));
+        }
+        // The jackknife.
+        without(None).sampled((0..count).map(|replicate| Some(without(Some(replicate)))), (count - 1) as f64)
+    }
+
+    /// Where the signal lies in a plane: points that resolve scorers near this one, however long it is.
+    pub fn points_near(&self, weights: &[f64], intercept: f64) -> Option<Points> {
+        let Method::Exact(tables) = &self.method else { return None };
+        Some(Points::of_plane_near(&tables[0].plane, weights, intercept))
     }
 
     pub fn points(&self) -> &Points {
@@ -110,9 +135,9 @@ impl Risks {
         let along = |axis: usize| {
             axes.get(axis).map_or(0.0, |axis| axis.iter().map(|&(column, entry)| entry * weights[column]).sum())
         };
-        let (within, label_mean) = ([along(0), along(1)], self.moments[axes.len()]);
+        let (within, label_mean) = ([along(0), along(1)], self.moments[0][axes.len()]);
         let outside = (norm * norm - dot(&within, &within)).max(0.0).sqrt();
-        let mean_margin = dot(&within[..axes.len()], &self.moments[..axes.len()]) + intercept * label_mean;
+        let mean_margin = dot(&within[..axes.len()], &self.moments[0][..axes.len()]) + intercept * label_mean;
         let agreement = || tables[0].agreement(within, outside, intercept);
         let error = if norm == 0.0 && intercept == 0.0 { 1.0 } else { ((1.0 - agreement()) / 2.0).clamp(0.0, 1.0) };
         if loss == Loss::Logistic {

@@ -2,6 +2,9 @@
 
 use super::quadrature::REACH;
 
+/// A value this small beside the sizes of its terms may be zero.
+const ROUNDING: f64 = 1e-14;
+
 /// `coefficients` start with the constant.
 pub fn evaluate(coefficients: &[f64], x: f64) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)
@@ -11,13 +14,36 @@ pub fn derivative(coefficients: &[f64]) -> Vec<f64> {
     coefficients.iter().enumerate().skip(1).map(|(power, coefficient)| power as f64 * coefficient).collect()
 }
 
-/// Where a polynomial changes sign within the normal's range, in order. It is monotone between its turns.
+/// A polynomial's roots within the normal's range, in order. It is monotone between its turns.
+/// Rounding blurs a multiple root, which is therefore found as a simple root of a derivative.
 pub fn of_polynomial(coefficients: &[f64]) -> Vec<f64> {
     if coefficients.len() < 2 {
         return Vec::new();
     }
+    let is_root = |x: f64| {
+        let size = coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x.abs().max(1.0) + coefficient.abs());
+        x.abs() < REACH && evaluate(coefficients, x).abs() <= ROUNDING * size
+    };
     let ends = [&[-REACH][..], &of_polynomial(&derivative(coefficients)), &[REACH]].concat();
-    ends.windows(2).filter_map(|ends| between(|x| evaluate(coefficients, x), ends[0], ends[1])).collect()
+    let root = |ends: &[f64]| match [is_root(ends[0]), is_root(ends[1])] {
+        [true, _] => Some(ends[0]),
+        [_, true] => None,
+        _ => between(|x| evaluate(coefficients, x), ends[0], ends[1]),
+    };
+    ends.windows(2).filter_map(root).collect()
+}
+
+/// The stretches of the normal's range between a polynomial's roots, each with its sign there.
+pub fn signs(coefficients: &[f64]) -> Vec<([f64; 2], f64)> {
+    let ends = [&[-REACH][..], &of_polynomial(coefficients), &[REACH]].concat();
+    ends.windows(2)
+        .map(|ends| ([ends[0], ends[1]], evaluate(coefficients, ends[0].midpoint(ends[1])).signum()))
+        .collect()
+}
+
+/// The sign at `x`, among `signs`.
+pub fn sign_at(signs: &[([f64; 2], f64)], x: f64) -> f64 {
+    signs[signs.partition_point(|(ends, _)| ends[1] <= x).min(signs.len() - 1)].1
 }
 
 /// A sign change of `f` between `a` and `b`, if they differ in sign, by Ridders' method.
@@ -59,6 +85,9 @@ mod tests {
             approx::assert_abs_diff_eq!(*found, root, epsilon = 1e-9);
         }
         assert!(of_polynomial(&[1.0, 0.0, 1.0]).is_empty());
+        // (x - 0.7)^5.
+        let quintuple = of_polynomial(&[-0.16807, 1.2005, -3.43, 4.9, -3.5, 1.0]);
+        approx::assert_abs_diff_eq!(&quintuple[..], &[0.7][..], epsilon = 1e-12);
         approx::assert_abs_diff_eq!(of_polynomial(&[0.0, 0.0, 0.0, 1.0])[0], 0.0, epsilon = 1e-9);
     }
 }

@@ -4,9 +4,9 @@
 
 use fearless_simd::{Level, dispatch};
 use rand::rngs::ChaCha8Rng;
-use rayon::prelude::*;
 
 use super::Points;
+use super::lines::Lines;
 use crate::model::loss::{Rows, Weighting};
 use crate::model::stream::{Address, Purpose};
 use crate::model::{Features, Loss, Polynomial, Source, Term};
@@ -84,20 +84,15 @@ impl Sampler {
         Sample { sampler: self, runs: (0..self.test_points / RUN).map(|_| self.run(&mut stream)).collect() }
     }
 
-    /// E[Y X] over the signal's features, then E[Y], from about four million points.
-    pub fn moments(&self) -> Vec<f64> {
-        let moments = |index| {
-            let run = self.population_run(index);
-            let columns = run.features[..self.columns.len()].iter().chain([&[1.0; RUN]]);
-            columns
-                .map(|column| sum(std::array::from_fn(|row| (2.0 * run.chances[1][row] - 1.0) * column[row])))
-                .collect::<Vec<_>>()
-        };
-        let runs: Vec<_> =
-            (0..(262_144 / self.drawn_columns()).clamp(1024, 16_384)).into_par_iter().map(moments).collect();
-        (0..=self.columns.len())
-            .map(|index| runs.iter().map(|run| run[index]).sum::<f64>() / (RUN * runs.len()) as f64)
-            .collect()
+    /// For Gaussian features: independent estimates of E[Y X] over the signal's, each followed by E[Y].
+    pub fn moments(&self) -> Vec<Vec<f64>> {
+        Lines {
+            signal: &self.signal,
+            dimensions: self.columns.len(),
+            labels: self.source.labels,
+            seed: self.source.seed,
+        }
+        .replicates()
     }
 
     /// Gaussian features outside the signal get no weight. Uniform ones all get the same, so their sum will do.

@@ -1,15 +1,16 @@
 //! How to read a user's file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::one_of;
 use crate::Result;
-use crate::io::data::{Decimal, Encoding, Frame, Selection};
+use crate::io::data::{Decimal, Encoding, Frame, Role, Selection};
 use crate::study::Data;
 
-#[derive(clap::Args, Clone, Default, PartialEq, Serialize)]
+#[derive(clap::Args, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnOptions {
     /// The label's column [default: the one called y, label, class or target]
@@ -24,7 +25,7 @@ pub struct ColumnOptions {
     /// Columns to one-hot encode although they hold numbers
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// A column of each row's weight in the objective
+    /// A column of weights: a row of weight k counts as k rows
     #[arg(long, value_name = "COLUMN")]
     weight_column: Option<String>,
     /// The decimal mark, where a file leaves it in doubt
@@ -37,6 +38,46 @@ pub struct ColumnOptions {
 pub struct Frames {
     pub data: Option<Frame>,
     pub test: Option<Frame>,
+}
+
+/// The files of a sweep and how they are read, as its folder remembers them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inputs {
+    pub data: Option<PathBuf>,
+    pub test: Option<PathBuf>,
+    pub rate_column: Option<String>,
+    pub columns: ColumnOptions,
+}
+
+impl Inputs {
+    /// What is not given here comes from `earlier`.
+    pub fn or(self, earlier: Self) -> Self {
+        let (ours, theirs) = (self.columns, earlier.columns);
+        let or = |ours: Vec<String>, theirs| if ours.is_empty() { theirs } else { ours };
+        let columns = ColumnOptions {
+            label: ours.label.or(theirs.label),
+            positive: ours.positive.or(theirs.positive),
+            ignore: or(ours.ignore, theirs.ignore),
+            categorical: or(ours.categorical, theirs.categorical),
+            weight_column: ours.weight_column.or(theirs.weight_column),
+            decimal: ours.decimal.or(theirs.decimal),
+        };
+        Self {
+            data: self.data.or(earlier.data),
+            test: self.test.or(earlier.test),
+            rate_column: self.rate_column.or(earlier.rate_column),
+            columns,
+        }
+    }
+
+    /// With absolute paths, and without those that `frames` stand in for or that are not text.
+    pub fn to_remember(&self, frames: &Frames) -> Self {
+        let absolute = |path: &Option<PathBuf>, frame: &Option<Frame>| {
+            std::path::absolute(path.as_ref().filter(|_| frame.is_none())?).ok().filter(|path| path.to_str().is_some())
+        };
+        Self { data: absolute(&self.data, &frames.data), test: absolute(&self.test, &frames.test), ..self.clone() }
+    }
 }
 
 impl ColumnOptions {
@@ -66,8 +107,10 @@ impl ColumnOptions {
         let (rows, encoding) = selection.encode(&mut frame, two_classes)?;
         take_notes(frame);
         let test = paths.1.map(|path| {
-            let mut frame = frames.test.map_or_else(|| Frame::read(path, decimal, &encoding.role(true)), Ok)?;
-            encoding.dataset(&mut frame).inspect(|_| take_notes(frame))
+            let (role, weight_column) = (encoding.role(true), selection.weight_column.as_deref());
+            let role = |name: &str| if Some(name) == weight_column { Role::Auto } else { role(name) };
+            let mut frame = frames.test.map_or_else(|| Frame::read(path, decimal, &role), Ok)?;
+            encoding.dataset(&mut frame, weight_column).inspect(|_| take_notes(frame))
         });
         Ok((Data { rows, test: test.transpose()? }, encoding))
     }

@@ -42,11 +42,7 @@ impl HardwareOptions {
         }
     }
 
-    /// Makes `--threads` hold for the whole process, the threads that share one large matrix included.
     pub(in crate::cli) fn limit_threads(&self) {
-        if let Some(threads @ 1..=1024) = self.threads {
-            // It fails only if the pool is running already, and then stays as it is.
-            rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().ok();
-        }
+        self.or_backend(BackendChoice::Auto).limit_threads();
     }
 }

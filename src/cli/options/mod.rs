@@ -7,7 +7,7 @@ mod spec;
 use std::fmt::Display;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-pub use data::{ColumnOptions, Frames};
+pub use data::{ColumnOptions, Frames, Inputs};
 pub use hardware::HardwareOptions;
 use serde::Serialize;
 use serde_json::{Value, json};

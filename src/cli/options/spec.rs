@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::{ColumnOptions, Frames, one_of, quote, spell};
+use super::{ColumnOptions, Frames, Inputs, one_of, quote, spell};
 use crate::error::require;
+use crate::io::Manifest;
 use crate::model::{Labels, Loss, Scale};
 use crate::solver::{Method, Settings};
-use crate::study::{ClassWeights, Cut, Data, Design, Estimator, FeatureKind, Kernel, Noise, axis};
-use crate::{Result, Spec};
+use crate::study::{ClassWeights, Cut, Data, Design, Estimator, FeatureKind, Kernel, Noise, Study, axis};
+use crate::{Error, Result, Spec};
 
 // Aliases, so that clap reads one argument into a list.
 type Sizes = Vec<usize>;
@@ -89,7 +90,7 @@ impl TrialOptions {
     pub fn over(&self, mut spec: Spec) -> Spec {
         apply!(self, spec; n, d, signal, labels, rho, trials, first_trial, seed);
         self.solver.apply(&mut spec.solver, &mut spec.intercept);
-        Spec { independent: self.independent, ..spec }
+        Spec { independent: self.independent || spec.independent, ..spec }
     }
 }
 
@@ -202,6 +203,8 @@ pub struct Loaded {
     pub data: Option<Data>,
     /// What the user should know of how it was read.
     pub notes: Vec<String>,
+    /// `Inputs`, for the run's folder. Null for synthetic data.
+    pub inputs: serde_json::Value,
 }
 
 impl SweepOptions {
@@ -224,13 +227,37 @@ impl SweepOptions {
         spec
     }
 
-    pub fn load(&self, default_trials: usize, frames: Frames) -> Result<Loaded> {
-        let mut spec = self.trials.over(Spec { trials: default_trials, ..self.defaults() });
+    /// The spec of an `earlier` run, but for what `--source` says of the distribution.
+    fn defaults_from(&self, earlier: &Spec) -> Spec {
+        let (Spec { features, signal, labels, .. }, earlier) = (self.defaults(), earlier.clone());
+        if self.source.is_some() { Spec { features, signal, labels, ..earlier } } else { earlier }
+    }
+
+    /// Options that are not given come from the `earlier` run in the folder, if there is one.
+    pub fn load(&self, default_trials: usize, frames: Frames, earlier: Option<&Manifest>) -> Result<Loaded> {
+        let earlier = earlier.filter(|earlier| {
+            earlier.spec.study == Study::Sweep && (earlier.spec.data.is_some() || self.data.is_none())
+        });
+        let Self { data, test, rate_column, columns, .. } = self.clone();
+        let remembered = earlier.and_then(|earlier| serde_json::from_value(earlier.inputs.clone()).ok());
+        let inputs = Inputs { data, test, rate_column, columns }.or(remembered.unwrap_or_default());
+        if inputs.data.is_none() && earlier.is_some_and(|earlier| earlier.spec.data.is_some()) {
+            return Err(Error::input(
+                "data",
+                "",
+                "the folder holds a sweep on data, and does not say where that is: give it again",
+            ));
+        }
+        let defaults = earlier.map_or_else(
+            || Spec { trials: default_trials, ..self.defaults() },
+            |earlier| self.defaults_from(&earlier.spec),
+        );
+        let mut spec = self.trials.over(defaults);
         apply!(self, spec; test_fraction, splits, features, gamma, masses, test_size, loss, estimator, l2);
         apply!(self, spec; noise, rho_negative, boundary_width, clean_fraction, noisy_weight);
         apply!(self.model, spec; class_weights, kernel, bandwidth, starts, scale, threshold);
         let stray = spell(&self.columns, &ColumnOptions::default());
-        require(self.data.is_some() || stray.is_empty(), "data", "", format!("{} needs a file", stray.join(" ")))?;
+        require(inputs.data.is_some() || stray.is_empty(), "data", "", format!("{} needs a file", stray.join(" ")))?;
         let is_shaped = self.gamma.is_none() && self.masses.is_none();
         require(
             is_shaped || spec.features == FeatureKind::LongServedio,
@@ -245,19 +272,14 @@ impl SweepOptions {
             "--boundary-width is for --noise boundary",
         )?;
 
-        let mut notes = Vec::new();
-        let load = |path: &PathBuf| {
-            self.columns.load(
-                (path, self.test.as_deref()),
-                frames,
-                self.rate_column.clone(),
-                spec.intercept,
-                &mut notes,
-            )
+        let (mut notes, remembered) = (Vec::new(), inputs.data.as_ref().map(|_| inputs.to_remember(&frames)));
+        let Inputs { data, test, rate_column, columns } = inputs;
+        let load = |path: PathBuf| {
+            columns.load((&path, test.as_deref()), frames, rate_column, spec.intercept, &mut notes)?.0.present()
         };
-        let data = self.data.as_ref().map(load).transpose()?.map(|(data, _)| data.present()).transpose()?;
+        let data = data.map(load).transpose()?;
         spec.data = data.as_ref().map(Data::note);
-        Ok(Loaded { design: Design::new(&spec)?, data, notes })
+        Ok(Loaded { design: Design::new(&spec)?, data, notes, inputs: serde_json::json!(remembered) })
     }
 
     /// The options that give `spec`, on the same files as these.

@@ -65,12 +65,7 @@ impl Selection {
         if frame.rows() == 0 {
             return Err("it has no rows of data".into());
         }
-        if let Some(unknown) = self
-            .ignore
-            .iter()
-            .chain(&self.categorical)
-            .find(|name| frame.columns.iter().all(|(known, _)| known != *name))
-        {
+        if let Some(unknown) = self.ignore.iter().chain(&self.categorical).find(|name| !frame.has(name)) {
             return Err(frame.no_such(unknown).into());
         }
         frame
@@ -95,17 +90,19 @@ impl Selection {
         let mut encoding = Encoding { label, positive, negative, features: Vec::new() };
         let labels = encoding.labels(frame, &texts)?;
 
-        let mut in_range = |name: &Option<String>, most: f64, what: &str| -> Parsed<Option<Vec<f64>>> {
-            let Some(name) = name else { return Ok(None) };
-            let column = frame.take(name)?;
-            let values = numbers(frame, name, column)?;
-            match values.iter().position(|value| !(0.0..=most).contains(value)) {
-                Some(row) => Err(format!("{}: {} is not {what}", frame.place(row, name), values[row]).into()),
-                None => Ok(Some(values)),
+        let exposures =
+            self.rate_column.as_ref().map(|name| up_to(1.0, frame, name, "a rate from 0 to 1")).transpose()?;
+        let weights = self.weight_column.as_ref().map(|name| weights(frame, name)).transpose()?;
+        if let Some((name, weights)) = self.weight_column.as_ref().zip(weights.as_ref()) {
+            let has_weight =
+                |class: bool| labels.iter().zip(weights).any(|(&label, &weight)| label == class && weight > 0.0);
+            let classes = [false, true].into_iter().filter(|&class| has_weight(class)).count();
+            if classes < 1 + usize::from(two_classes) {
+                return Err(
+                    format!("column {name} gives a weight above zero to only {classes} of the two classes").into()
+                );
             }
-        };
-        let exposures = in_range(&self.rate_column, 1.0, "a rate from 0 to 1")?;
-        let weights = in_range(&self.weight_column, LARGEST_VALUE, "a weight of 0 or more")?;
+        }
 
         let remaining = frame.columns.iter().filter_map(|(name, column)| Some((name, column.as_ref()?)));
         encoding.features = remaining.map(|(name, column)| self.feature(frame, name, column)).collect::<Parsed<_>>()?;
@@ -177,11 +174,16 @@ impl Encoding {
         self.try_features(frame).map_err(|fault| Error::file(&frame.source, fault))
     }
 
-    /// Another file's features and labels.
-    pub fn dataset(&self, frame: &mut Frame) -> Result<Dataset> {
-        let labels = frame.take(&self.label).and_then(|column| self.labels(frame, &column.into_texts()));
-        let labels = labels.map_err(|fault| Error::file(&frame.source, fault))?;
-        Ok(Dataset { names: self.names(), columns: self.features(frame)?, labels, ..Dataset::default() })
+    /// Another file's features and labels, and its weights if it has that column.
+    pub fn dataset(&self, frame: &mut Frame, weight_column: Option<&str>) -> Result<Dataset> {
+        let read = |frame: &mut Frame| -> Parsed<Dataset> {
+            let labels = frame.take(&self.label).and_then(|column| self.labels(frame, &column.into_texts()))?;
+            let missing = weight_column.filter(|name| !frame.has(name));
+            frame.notes.extend(missing.map(|name| format!("it has no column {name}, so its rows count equally")));
+            let weights = weight_column.filter(|_| missing.is_none()).map(|name| weights(frame, name)).transpose()?;
+            Ok(Dataset { names: self.names(), columns: self.try_features(frame)?, labels, weights, exposures: None })
+        };
+        read(frame).map_err(|fault| Error::file(&frame.source, fault))
     }
 
     fn labels(&self, frame: &Frame, texts: &Texts) -> Parsed<Vec<bool>> {
@@ -205,7 +207,7 @@ impl Encoding {
         }
         let mut features = Vec::new();
         for Feature { column: name, levels } in &self.features {
-            let column = frame.take(name)?;
+            let column = frame.take_feature(name)?;
             let Some(levels) = levels else {
                 features.push(numbers(frame, name, column)?);
                 continue;
@@ -223,6 +225,20 @@ impl Encoding {
             features.extend(levels.iter().map(indicator));
         }
         Ok(features)
+    }
+}
+
+fn weights(frame: &mut Frame, name: &str) -> Parsed<Vec<f64>> {
+    up_to(LARGEST_VALUE, frame, name, "a weight of 0 or more")
+}
+
+/// A column of numbers from zero to `most`.
+fn up_to(most: f64, frame: &mut Frame, name: &str, what: &str) -> Parsed<Vec<f64>> {
+    let column = frame.take(name)?;
+    let values = numbers(frame, name, column)?;
+    match values.iter().position(|value| !(0.0..=most).contains(value)) {
+        Some(row) => Err(format!("{}: {} is not {what}", frame.place(row, name), values[row]).into()),
+        None => Ok(values),
     }
 }
 

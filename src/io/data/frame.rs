@@ -102,11 +102,23 @@ impl Frame {
     }
 
     pub fn take(&mut self, name: &str) -> Parsed<Column> {
-        let (rows, found) = (self.rows(), self.columns.iter_mut().find(|(known, _)| known == name));
-        match found {
+        match self.columns.iter_mut().find(|(known, _)| known == name) {
             Some((_, column)) => column.take().ok_or(format!("column {name} is given two uses").into()),
-            None if self.sparse && name.starts_with('f') => Ok(Column::Numbers(vec![0.0; rows])),
             None => Err(self.no_such(name).into()),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.columns.iter().any(|(known, _)| known == name)
+    }
+
+    /// As `take`, for a feature of the training data. A sparse file leaves out an index whose values are all zero.
+    pub fn take_feature(&mut self, name: &str) -> Parsed<Column> {
+        let is_index = name.strip_prefix('f').is_some_and(|index| index.parse::<u32>().is_ok());
+        if self.sparse && is_index && !self.has(name) {
+            Ok(Column::Numbers(vec![0.0; self.rows()]))
+        } else {
+            self.take(name)
         }
     }
 

@@ -1,256 +1,165 @@
-//! A run's folder: its spec, and the commits that hold its finished trials.
+//! A run's folder, open for writing. Stored results are never deleted: what is damaged is moved aside.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::fits;
+use super::commits::{self, Commit, Contents, Fits};
+use super::{FORMAT, Manifest, fits, manifest};
 use crate::io::files::TEMPORARY_PREFIX;
 use crate::io::{to_json, write_whole};
-use crate::study::sweep::{Keep, Part, Tallies, Tally};
+use crate::study::sweep::{Keep, Part, Tally};
 use crate::study::{Design, Shard, Share};
-use crate::{BackendChoice, Error, Result, Spec};
+use crate::{Error, Result};
 
-const FORMAT: u64 = 1;
 /// Commits are a twentieth of the time so far apart, within these bounds.
 const INTERVALS: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(10));
 /// Kept fits are committed once they take about this much memory.
 const PENDING_BYTES: usize = 16 << 20;
-
-/// `spec.json`.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Manifest {
-    flipfit_run: u64,
-    pub backend: BackendChoice,
-    pub shard: Shard,
-    pub keep: Option<Keep>,
-    pub spec: Spec,
-    /// These two are only for the record.
-    version: String,
-    device: String,
-}
-
-impl Manifest {
-    pub fn new(spec: &Spec, backend: BackendChoice, device: String, shard: Shard, keep: Option<Keep>) -> Self {
-        let spec = spec.clone();
-        Self { flipfit_run: FORMAT, backend, shard, keep, spec, version: env!("CARGO_PKG_VERSION").into(), device }
-    }
-
-    pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join("spec.json");
-        let read = || -> std::result::Result<Self, Box<dyn std::error::Error>> {
-            let value: serde_json::Value = serde_json::from_slice(&fs::read(&path)?)?;
-            match value["flipfit_run"].as_u64().ok_or("it is not the spec of a flipfit run")? {
-                FORMAT => Ok(serde_json::from_value(value)?),
-                other => Err(format!("it has format {other}, which needs a newer flipfit").into()),
-            }
-        };
-        read().map_err(|reason| Error::file(path.display(), reason))
-    }
-
-    /// The first setting in which they differ, with both values.
-    pub fn difference(&self, other: &Self) -> Option<String> {
-        let settings = |manifest: &Self| {
-            let mut settings = json!(manifest.spec);
-            (settings["backend"], settings["keep"], settings["shard"]) =
-                (json!(manifest.backend), json!(manifest.keep), json!(manifest.shard.to_string()));
-            settings
-        };
-        let (ours, theirs) = (settings(self), settings(other));
-        let (name, value) = ours.as_object()?.iter().find(|(name, value)| theirs[name] != **value)?;
-        Some(format!("its {} is {value}, not {}", name.replace('_', "-"), theirs[name]))
-    }
-}
-
-/// One file in `parts/`, after a line with the checksum of the rest.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Commit {
-    tallies: Vec<(Share, Tally)>,
-    /// Of the file of the same number in `fits/`, if there is one.
-    fits_checksum: Option<u32>,
-}
-
-pub fn commit_paths(folder: &Path, number: u64) -> [PathBuf; 2] {
-    [folder.join(format!("parts/{number:08}.json")), folder.join(format!("fits/{number:08}.parquet"))]
-}
-
-#[derive(Default)]
-pub struct Contents {
-    /// Sorted.
-    pub done: Vec<Share>,
-    /// The numbers of the commits that are whole.
-    pub sound: Vec<u64>,
-    damaged: Vec<u64>,
-}
-
-fn numbered_files(folder: &Path) -> Vec<u64> {
-    let mut numbers: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.path().file_stem()?.to_str()?.parse().ok())
-        .collect();
-    numbers.sort_unstable();
-    numbers.dedup();
-    numbers
-}
-
-/// Adds each sound commit to `tallies`.
-pub fn read_commits(folder: &Path, tallies: &mut Tallies) -> Result<Contents> {
-    let (mut contents, design) = (Contents::default(), tallies.design.clone());
-    for number in numbered_files(&folder.join("parts")) {
-        let [path, fits] = commit_paths(folder, number);
-        let bytes = fs::read(&path).map_err(|error| Error::file(path.display(), error))?;
-        let body = bytes
-            .split_at_checked(9)
-            .filter(|(checksum, body)| *checksum == format!("{:08x}\n", crc32fast::hash(body)).as_bytes());
-        let commit = body.and_then(|(_, body)| serde_json::from_slice::<Commit>(body).ok());
-        let Some(commit) =
-            commit.filter(|commit| commit.fits_checksum == fs::read(fits).ok().as_deref().map(crc32fast::hash))
-        else {
-            contents.damaged.push(number);
-            continue;
-        };
-        for (share, tally) in commit.tallies {
-            if share.stage >= design.stages() || !tally.covers(design.shape_of(share.stage), share.trials.len()) {
-                return Err(Error::file(path.display(), "it does not belong to the run in spec.json"));
-            }
-            tallies.add(share.stage, &tally);
-            contents.done.push(share);
-        }
-        contents.sound.push(number);
-    }
-    contents.done.sort_by_key(|share| (share.stage, share.trials.start));
-    let overlap = contents
-        .done
-        .windows(2)
-        .any(|pair| pair[0].stage == pair[1].stage && pair[0].trials.end > pair[1].trials.start);
-    if overlap || !Share::missing(&contents.done, &design.shares(Shard::WHOLE)).is_empty() {
-        return Err(Error::file(
-            folder.display(),
-            "its parts/ holds some trials twice, or trials that its spec.json does not ask for",
-        ));
-    }
-    Ok(contents)
-}
+/// ENOLCK on Linux, which a network file system gives when it has no lock service.
+const NO_LOCKS: i32 = 37;
 
 /// A folder that this process alone may write.
 pub struct Folder {
     pub path: PathBuf,
-    pub damaged: Vec<String>,
-    _lock: File,
+    /// What it held when it was opened.
+    pub contents: Contents,
+    /// `None` on a file system without locks.
+    pub lock: Option<File>,
+    /// In whole commits.
+    pub saved_fits: usize,
     keep: Option<Keep>,
     next_number: u64,
-    pending: Commit,
+    pending: Vec<(Share, Tally)>,
     pending_fits: Vec<Part>,
     opened: Instant,
     committed: Instant,
 }
 
-/// Fails if another process has the folder.
-pub fn lock(path: &Path) -> Result<File> {
+/// Fails if another process has the folder. Where there are no locks, trials that were run twice are still noticed.
+pub fn lock(path: &Path) -> Result<Option<File>> {
+    let refuse = |reason: &dyn std::fmt::Display| Error::input("out", path.display(), reason);
+    // Windows cannot lock a file that is open only for appending.
     let file = File::options()
         .create(true)
-        .append(true)
+        .write(true)
+        .truncate(false)
         .open(path.join(".lock"))
-        .map_err(|error| Error::input("out", path.display(), error))?;
+        .map_err(|error| refuse(&error))?;
     match file.try_lock() {
-        Err(fs::TryLockError::WouldBlock) => {
-            Err(Error::input("out", path.display(), "another flipfit is running in it"))
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Err(refuse(&"another flipfit is running in it")),
+        Err(TryLockError::Error(error))
+            if error.kind() == ErrorKind::Unsupported
+                || (cfg!(target_os = "linux") && error.raw_os_error() == Some(NO_LOCKS)) =>
+        {
+            Ok(None)
         }
-        // Some cluster file systems have no locks. Trials that were run twice are then still noticed.
-        _ => Ok(file),
+        Err(TryLockError::Error(error)) => Err(refuse(&format!("it cannot be locked: {error}"))),
     }
 }
 
-impl Folder {
-    /// Takes a new folder, or one that holds the same run with at most as many trials. Any other is left untouched.
-    pub fn claim(path: &Path, manifest: Manifest) -> Result<Self> {
-        let refuse = |reason: String| Error::input("out", path.display(), reason);
-        let check = || {
-            if !path.join("spec.json").exists() {
-                let mut names = fs::read_dir(path)
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .map(|entry| entry.file_name().to_string_lossy().into_owned());
-                let ours = |name: &String| {
-                    ["parts", "fits", "summary.csv", "pairs.csv"].contains(&&name[..]) || name.ends_with(".svg")
-                };
-                return names.find(ours).map_or(Ok(None), |name| {
-                    Err(refuse(format!("its {name} would be overwritten: choose another folder")))
-                });
-            }
-            let earlier = Manifest::read(path)?;
-            let mut extended = earlier.clone();
-            if earlier.shard == Shard::WHOLE {
-                extended.spec.trials = earlier.spec.trials.max(manifest.spec.trials);
-            }
-            extended
-                .difference(&manifest)
-                .map_or(Ok(Some(earlier)), |difference| Err(refuse(format!("it holds another run: {difference}"))))
+/// The run that `path` holds, if it is that of `manifest` but for the number of trials. Any other is refused.
+fn same_run(path: &Path, manifest: &Manifest) -> Result<Option<Manifest>> {
+    let refuse = |reason: String| Err(Error::input("out", path.display(), reason));
+    let Some(earlier) = Manifest::find(path)? else {
+        let is_ours = |name: &String| {
+            ["parts", "fits", "summary.csv", "pairs.csv"].contains(&&name[..]) || name.ends_with(".svg")
         };
-        check()?;
-        fs::create_dir_all(path).map_err(|error| refuse(error.to_string()))?;
-        let _lock = lock(path)?;
-        if check()?.is_none_or(|earlier| earlier.spec.trials < manifest.spec.trials) {
-            write_whole(&path.join("spec.json"), to_json(&manifest)).map_err(|error| refuse(error.to_string()))?;
-            // The summary of fewer trials would pass for this run's.
-            ["summary.csv", "pairs.csv"].iter().for_each(|name| drop(fs::remove_file(path.join(name))));
+        let taken = entries(path).map(|entry| entry.file_name().to_string_lossy().into_owned()).find(is_ours);
+        return taken
+            .map_or(Ok(None), |name| refuse(format!("its {name} would be overwritten: choose another folder")));
+    };
+    let mut resized = earlier.clone();
+    if earlier.shard == Shard::WHOLE {
+        resized.spec.trials = manifest.spec.trials;
+    }
+    resized
+        .difference(manifest)
+        .map_or(Ok(Some(earlier)), |difference| refuse(format!("it holds another run: {difference}")))
+}
+
+fn fits_in<'a>(design: &Design, shares: impl IntoIterator<Item = &'a Share>) -> usize {
+    shares.into_iter().map(|share| share.trials.len() * design.shape_of(share.stage).cells.len()).sum()
+}
+
+fn entries(path: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(path).into_iter().flatten().flatten()
+}
+
+impl Folder {
+    /// Takes a new folder, or one that holds the same run, and shows `take` its finished trials.
+    /// A folder that is refused, or cannot be read, is left as it is.
+    pub fn claim(path: &Path, design: &Design, manifest: Manifest, take: impl FnMut(&Share, &Tally)) -> Result<Self> {
+        let refuse = |reason: &dyn std::fmt::Display| Error::input("out", path.display(), reason);
+        same_run(path, &manifest)?;
+        fs::create_dir_all(path).map_err(|error| refuse(&error))?;
+        let lock = lock(path)?;
+        let (earlier, contents) = (same_run(path, &manifest)?, commits::read(path, design, Fits::Checked, take)?);
+        let mut wanted = earlier.clone().map_or_else(|| manifest.clone(), Manifest::upgraded);
+        (wanted.spec.trials, wanted.inputs) =
+            (manifest.spec.trials, if manifest.inputs.is_null() { wanted.inputs } else { manifest.inputs });
+        if earlier.as_ref() != Some(&wanted) {
+            write_whole(&path.join(manifest::NAME), to_json(&wanted)).map_err(|error| refuse(&error))?;
         }
-        let mut folders = ["parts"].into_iter().chain(manifest.keep.map(|_| "fits"));
-        folders.try_for_each(|name| fs::create_dir_all(path.join(name))).map_err(|error| refuse(error.to_string()))?;
-        let (now, (damaged, pending, pending_fits)) = (Instant::now(), Default::default());
-        Ok(Self {
+        let mut folders = ["parts"].into_iter().chain(wanted.keep.map(|_| "fits"));
+        folders.try_for_each(|name| fs::create_dir_all(path.join(name))).map_err(|error| refuse(&error))?;
+        let (now, next_number) = (Instant::now(), contents.sound.last().map_or(0, |last| last + 1));
+        let (saved_fits, (pending, pending_fits)) = (fits_in(design, &contents.done), Default::default());
+        let folder = Self {
             path: path.into(),
-            damaged,
-            _lock,
-            keep: manifest.keep,
-            next_number: 0,
+            contents,
+            lock,
+            saved_fits,
+            keep: wanted.keep,
+            next_number,
             pending,
             pending_fits,
             opened: now,
             committed: now,
-        })
+        };
+        folder.tidy().map(|()| folder)
     }
 
-    /// Adds the finished trials to `tallies` and returns them. Clears away what a crash left half done.
-    pub fn recover(&mut self, tallies: &mut Tallies) -> Result<Vec<Share>> {
-        let Contents { done, sound, damaged } = read_commits(&self.path, tallies)?;
-        let orphans =
-            numbered_files(&self.path.join("fits")).into_iter().filter(|number| sound.binary_search(number).is_err());
-        let entries = ["", "parts", "fits"]
-            .into_iter()
-            .flat_map(|name| fs::read_dir(self.path.join(name)).into_iter().flatten().flatten());
-        let temporary = entries
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX))
-            .map(|entry| entry.path());
-        for path in damaged
+    /// Moves damaged commits to `damaged/`, and removes the files that a crash left half written.
+    fn tidy(&self) -> Result<()> {
+        let aside = self.path.join("damaged");
+        for path in self
+            .contents
+            .damaged
             .iter()
-            .copied()
-            .chain(orphans)
-            .flat_map(|number| commit_paths(&self.path, number))
-            .chain(temporary)
+            .flat_map(|&number| commits::paths(&self.path, number))
             .filter(|path| path.exists())
         {
-            fs::remove_file(&path).map_err(|source| Error::Write { path, source })?;
+            let name = path.file_name().unwrap_or_default().display();
+            let free = (1..)
+                .map(|copy| aside.join(format!("{copy}-{name}")))
+                .find(|place| !place.exists())
+                .expect("there is no last name");
+            fs::create_dir_all(&aside)
+                .and_then(|()| fs::rename(&path, &free))
+                .map_err(|source| Error::Write { path: free, source })?;
         }
-        self.damaged = damaged.iter().map(|number| format!("{number:08}")).collect();
-        self.next_number = sound.last().map_or(0, |last| last + 1);
-        Ok(done)
+        let all = ["", "parts", "fits"].into_iter().flat_map(|name| entries(&self.path.join(name)));
+        let mut temporary = all
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX))
+            .map(|entry| entry.path());
+        temporary.try_for_each(|path| fs::remove_file(&path).map_err(|source| Error::Write { path, source }))
     }
 
+    /// Trials that the folder holds already, within a longer commit, are not stored again.
     pub fn add(&mut self, design: &Design, mut part: Part) -> Result<()> {
+        if part.share.is_within(&self.contents.done) {
+            return Ok(());
+        }
         let tally = std::mem::take(&mut part.tally);
-        match self.pending.tallies.last_mut() {
+        match self.pending.last_mut() {
             Some((share, held)) if (share.stage, share.trials.end) == (part.share.stage, part.share.trials.start) => {
                 share.trials.end = part.share.trials.end;
                 held.merge(&tally);
             }
-            _ => self.pending.tallies.push((part.share.clone(), tally)),
+            _ => self.pending.push((part.share.clone(), tally)),
         }
         self.pending_fits.extend(self.keep.map(|_| part));
         let bytes = |part: &Part| {
@@ -272,19 +181,19 @@ impl Folder {
 
     /// The file in `parts/` is written last, and only its arrival makes the trials count.
     pub fn commit(&mut self, design: &Design) -> Result<()> {
-        let (mut commit, parts) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.pending_fits));
+        let mut commit = Commit { format: FORMAT, tallies: std::mem::take(&mut self.pending), fits_checksum: None };
+        let parts = std::mem::take(&mut self.pending_fits);
         if commit.tallies.is_empty() {
             return Ok(());
         }
-        let [path, fits_path] = commit_paths(&self.path, self.next_number);
+        let [path, fits_path] = commits::paths(&self.path, self.next_number);
         if let Some(keep) = self.keep {
             let bytes = fits::to_parquet(design, &parts, keep);
             commit.fits_checksum = Some(crc32fast::hash(&bytes));
             write_whole(&fits_path, bytes)?;
         }
-        let body = serde_json::to_string(&commit).expect("keys are strings");
-        write_whole(&path, format!("{:08x}\n{body}", crc32fast::hash(body.as_bytes())))
-            .inspect_err(|_| drop(fs::remove_file(fits_path)))?;
+        write_whole(&path, commit.to_text()).inspect_err(|_| drop(fs::remove_file(fits_path)))?;
+        self.saved_fits += fits_in(design, commit.tallies.iter().map(|(share, _)| share));
         (self.next_number, self.committed) = (self.next_number + 1, Instant::now());
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Results;
-use super::folder::{self, Manifest};
+use super::commits::{self, Fits};
+use super::{Manifest, Results, folder, manifest};
 use crate::error::require;
 use crate::io::{to_json, write_whole};
 use crate::study::sweep::Tallies;
@@ -23,12 +23,14 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
     )?;
     let (whole, shards) = check_shards(folders)?;
     let design = Arc::new(Design::new(&whole.spec)?);
-    let (mut tallies, mut commits, mut locks) = (Tallies::new(&design), Vec::new(), Vec::new());
+    let (mut tallies, mut files, mut locks) = (Tallies::new(&design), Vec::new(), Vec::new());
     for (&index, &path) in &shards {
         // A read-only copy of a shard cannot be locked, and nobody is writing it either.
         locks.extend(folder::lock(path));
-        let (contents, wanted) =
-            (folder::read_commits(path, &mut tallies)?, design.shares(Shard { index, count: shards.len() }));
+        let (contents, wanted) = (
+            commits::read(path, &design, Fits::Checked, |share, tally| tallies.add(share.stage, tally))?,
+            design.shares(Shard { index, count: shards.len() }),
+        );
         if !Share::missing(&contents.done, &wanted).is_empty() {
             return Err(Error::file(path.display(), "it holds trials of another shard"));
         }
@@ -38,7 +40,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
                 format!("shard {index} is not finished, or a file of it is damaged: run its command again"),
             ));
         }
-        commits.extend(contents.sound.iter().map(|&number| folder::commit_paths(path, number)));
+        files.extend(contents.sound.iter().map(|&number| commits::paths(path, number)));
     }
 
     let (results, parent) = (Results::new(&tallies), std::path::absolute(out).map(|path| path.with_file_name("")));
@@ -51,12 +53,11 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
             .into_iter()
             .chain(whole.keep.map(|_| "fits"))
             .try_for_each(|name| fs::create_dir_all(partial.join(name)))?;
-        let pairs =
-            (0..).zip(&commits).flat_map(|(number, from)| from.iter().zip(folder::commit_paths(&partial, number)));
+        let pairs = (0..).zip(&files).flat_map(|(number, from)| from.iter().zip(commits::paths(&partial, number)));
         pairs.filter(|(from, _)| from.exists()).try_for_each(|(from, to)| fs::copy(from, to).map(drop))
     };
     copy().map_err(|source| Error::Write { path: out.into(), source })?;
-    write_whole(&partial.join("spec.json"), to_json(&whole))?;
+    write_whole(&partial.join(manifest::NAME), to_json(&whole.upgraded()))?;
     results.write(&partial)?;
     fs::rename(partial, out).map_err(|source| Error::Write { path: out.into(), source })?;
     Ok(results)

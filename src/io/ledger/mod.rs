@@ -1,36 +1,40 @@
 //! The books of a run: what is done and what is missing, saved as it goes if it has a folder.
 //! docs/formats.md describes the folder.
 
+mod commits;
 mod fits;
 mod folder;
+mod manifest;
 mod merge;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use folder::{Folder, Manifest};
+use commits::{Contents, Fits};
+use folder::Folder;
+pub use manifest::Manifest;
 pub use merge::merge;
 use serde_json::{Value, json};
 
 use super::{plot, to_csv};
 use crate::error::require;
-use crate::study::sweep::{self, Keep, Part, Tallies};
-use crate::study::{Design, Kernel, Shard, Share, Study, threshold};
+use crate::model::Loss;
+use crate::solver::Interrupt;
+use crate::study::sweep::{self, Keep, Part, Tallies, Tally};
+use crate::study::{Design, Estimator, Kernel, Shard, Share, Study, threshold};
 use crate::{BackendChoice, Error, Result, Sweep};
 
-/// Each field is the command line's option of the same name.
+/// Of `spec.json` and of the commits.
+const FORMAT: u64 = 2;
+
+/// Each field but the last is the command line's option of the same name.
 #[derive(Clone, Debug, Default)]
 pub struct Storage {
     pub out: Option<PathBuf>,
     pub keep: Option<Keep>,
     pub shard: Option<Shard>,
-}
-
-impl Storage {
-    /// The backend of the run that the folder holds, which a resumed run keeps to.
-    pub fn recorded_backend(&self) -> Option<BackendChoice> {
-        Manifest::read(self.out.as_deref()?).ok().map(|manifest| manifest.backend)
-    }
+    /// See `Manifest::inputs`.
+    pub inputs: Value,
 }
 
 pub struct Ledger {
@@ -43,12 +47,8 @@ pub struct Ledger {
 
 impl Ledger {
     /// Picks up what the folder already holds. `device` is only for the record.
-    pub fn open(
-        design: &Arc<Design>,
-        backend: BackendChoice,
-        device: String,
-        Storage { out, keep, shard }: Storage,
-    ) -> Result<Self> {
+    pub fn open(design: &Arc<Design>, backend: BackendChoice, device: String, storage: Storage) -> Result<Self> {
+        let Storage { ref out, keep, .. } = storage;
         keep.map_or(Ok(()), |keep| require(out.is_some(), "keep", keep, "it needs --out"))?;
         require(
             keep != Some(Keep::Weights) || design.spec.kernel == Kernel::Linear,
@@ -56,14 +56,21 @@ impl Ledger {
             "weights",
             "a kernel scorer has none",
         )?;
-        let shard = shard.unwrap_or(Shard::WHOLE);
-        let (mut tallies, mut missing) = (Tallies::new(design), design.shares(shard));
-        let mut folder = out
-            .map(|path| Folder::claim(&path, Manifest::new(&design.spec, backend, device, shard, keep)))
-            .transpose()?;
-        if let Some(folder) = &mut folder {
-            missing = Share::missing(&missing, &folder.recover(&mut tallies)?);
-        }
+        let manifest = Manifest::new(&design.spec, backend, device, &storage);
+        let (mut tallies, wanted, mut counted) = (Tallies::new(design), design.shares(manifest.shard), Vec::new());
+        // Sums cannot be taken apart, so a commit counts only if all its trials are asked for.
+        let count = |share: &Share, tally: &Tally| {
+            if share.is_within(&wanted) {
+                tallies.add(share.stage, tally);
+                counted.push(share.clone());
+            }
+        };
+        let folder = out.as_ref().map(|path| Folder::claim(path, design, manifest, count)).transpose()?;
+        counted.sort_by_key(Share::order);
+        // Trials that are stored and trials that are not go into separate shares, since only the latter are saved.
+        let unstored = Share::missing(&wanted, folder.as_ref().map_or(&[], |folder| &folder.contents.done));
+        let mut missing = [Share::missing(&Share::missing(&wanted, &counted), &unstored), unstored].concat();
+        missing.sort_by_key(Share::order);
         Ok(Self { tallies, missing, keep, folder })
     }
 
@@ -71,12 +78,21 @@ impl Ledger {
     pub fn complete(&mut self, sweep: &Sweep, progress: &mut dyn FnMut(f64)) -> Result<()> {
         let outcome =
             sweep.run_shares(&std::mem::take(&mut self.missing), self.keep, progress, &mut |part| self.add(part));
-        match (outcome.and(self.save()), &self.folder) {
-            (Err(cause @ (Error::Device(_) | Error::Write { .. })), Some(folder)) => {
-                Err(Error::Stopped { cause: Box::new(cause), folder: folder.path.clone() })
-            }
-            (outcome, _) => outcome,
-        }
+        self.save().and(outcome).map_err(|cause| self.stopped(cause))
+    }
+
+    /// Of the trials so far.
+    pub fn results(&mut self, interrupt: &Interrupt) -> Result<Results> {
+        self.tallies.interrupt = interrupt.clone();
+        let results = Results::new(&self.tallies);
+        interrupt.check().map(|()| results).map_err(|cause| self.stopped(cause))
+    }
+
+    /// Adds to an error what is saved, and how to go on.
+    fn stopped(&self, cause: Error) -> Error {
+        let Some(folder) = self.folder.as_ref().filter(|_| !cause.is_bad_input()) else { return cause };
+        let command = self.tallies.design.spec.study.into();
+        Error::Stopped { cause: Box::new(cause), folder: folder.path.clone(), fits: folder.saved_fits, command }
     }
 
     pub fn add(&mut self, part: Part) -> Result<()> {
@@ -93,10 +109,35 @@ impl Ledger {
     }
 
     /// What the user should know of the folder's state.
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        let damaged = self.folder.iter().flat_map(|folder| &folder.damaged);
-        damaged.map(|name| format!("part {name} of the folder is damaged, so its trials are run again"))
+    pub fn notes(&self) -> Vec<String> {
+        let Some(Folder { contents, lock, path, .. }) = &self.folder else { return Vec::new() };
+        let mut notes = provenance(&self.tallies.design, contents);
+        let damaged = |number| {
+            format!(
+                "commit {number:08} is damaged or incomplete: it was moved to damaged/, and its trials are run again"
+            )
+        };
+        notes.extend(contents.damaged.iter().map(damaged));
+        let wanted = self.tallies.design.shares(Shard::WHOLE);
+        notes.extend((!Share::missing(&contents.done, &wanted).is_empty()).then(|| {
+            format!(
+                "the folder holds more trials than are asked for. They stay, and `flipfit summary {}` shows them all",
+                path.display()
+            )
+        }));
+        notes.extend(
+            lock.is_none().then(|| "this file system has no locks, so start no other run in the folder".into()),
+        );
+        notes
     }
+}
+
+/// Format 1 was written by a solver whose results hold only for the plain logistic loss on drawn data.
+fn provenance(design: &Design, contents: &Contents) -> Vec<String> {
+    let spec = &design.spec;
+    let may_be_wrong = spec.is_held_out() || spec.loss != [Loss::Logistic] || spec.estimator != [Estimator::Plain];
+    let note = "the folder holds fits by flipfit 0.1.0, some of which were wrong: CHANGELOG.md lists the runs to repeat in a new folder";
+    Vec::from_iter((contents.has_format_1 && may_be_wrong).then(|| note.into()))
 }
 
 pub struct Results {
@@ -135,13 +176,17 @@ impl Results {
     }
 }
 
-/// Draws a folder's plots again from what it holds. Also returns the share of its trials that is still to run.
-pub fn redraw(path: &Path) -> Result<(Results, f64)> {
+/// The results of all that a folder holds, finished or not, and what the user should know of them. It changes nothing.
+pub fn summarise(path: &Path) -> Result<(Results, Vec<String>)> {
     let manifest = Manifest::read(path)?;
     let design = Arc::new(Design::new(&manifest.spec)?);
     let (mut tallies, wanted) = (Tallies::new(&design), design.shares(manifest.shard));
-    let done = folder::read_commits(path, &mut tallies)?.done;
-    let results = Results::new(&tallies);
-    results.figures().iter().try_for_each(|(name, svg)| super::write_whole(&path.join(name), svg))?;
-    Ok((results, design.work_of(&Share::missing(&wanted, &done)) / design.work_of(&wanted).max(1.0)))
+    let contents = commits::read(path, &design, Fits::Ignored, |share, tally| tallies.add(share.stage, tally))?;
+    let missing = design.work_of(&Share::missing(&wanted, &contents.done)) / design.work_of(&wanted).max(1.0);
+    let mut notes = provenance(&design, &contents);
+    notes.extend(contents.damaged.iter().map(|number| format!("commit {number:08} is damaged, and is left out")));
+    notes.extend(
+        (missing > 0.0).then(|| format!("{:.1}% of the run is still to do, and this is the rest", 100.0 * missing)),
+    );
+    Ok((Results::new(&tallies), notes))
 }

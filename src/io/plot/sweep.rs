@@ -4,18 +4,20 @@ use super::chart::{self, Axis, Mark, Panel, Point, Series};
 use super::short;
 use crate::study::sweep::Row;
 
+/// A mean, and the upper end of its interval.
 type Estimate = fn(&Row) -> (Option<f64>, Option<f64>);
 
 /// Losses have their own scales, so each has its own panel of risks. Errors and AUCs share one.
 pub fn figures(rows: &[Row]) -> Vec<(String, String)> {
     let pages = |name, label, is_risk, estimate| chart::pages(name, &panels(rows, label, is_risk, estimate));
-    let risk = pages("risk", "clean risk", true, |row| (row.risk, row.risk_se));
-    let error = pages("error", "clean 0-1 error", false, |row| (row.error, row.error_se));
-    [risk, error, pages("auc", "AUC on clean labels", false, |row| (row.auc, row.auc_se))].concat()
+    let risk = pages("risk", "clean risk", true, |row| (row.risk, row.risk_high));
+    let error = pages("error", "clean 0-1 error", false, |row| (row.error, row.error_high));
+    [risk, error, pages("auc", "AUC on clean labels", false, |row| (row.auc, row.auc_high))].concat()
 }
 
 fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Panel> {
-    let point = |row: &Row| estimate(row).0.map(|mean| Point::new(row.rho, mean, estimate(row).1));
+    let point =
+        |row: &Row| estimate(row).0.map(|mean| Point::new(row.rho, mean, estimate(row).1.map(|high| high - mean)));
     let ideal = |row: &Row| row.population_risk.filter(|_| is_risk).map(|risk| Point::new(row.rho, risk, None));
     let is_conditional = |row: &Row| if is_risk { row.conditional } else { row.scored < row.trials };
     let x = Axis::over("flip rate ρ", all.iter().map(|row| row.rho));
@@ -43,7 +45,7 @@ fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Pa
                     1,
                     ideal,
                 ));
-                series.push(Series::new("fit: mean ± standard error", Mark::Dots, 0, fitted(false)));
+                series.push(Series::new("fit: mean and 95% interval", Mark::Dots, 0, fitted(false)));
             } else {
                 series.push(Series::new(
                     if index == 0 { "dashed: population minimiser" } else { "" },
@@ -52,7 +54,12 @@ fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Pa
                     ideal,
                 ));
                 series.push(Series::new(&name, Mark::Line, index, rows.iter().filter_map(point).collect()));
-                series.push(Series::new("", Mark::Dots, index, fitted(false)));
+                series.push(Series::new(
+                    if index == 0 { "bars: 95% intervals" } else { "" },
+                    Mark::Dots,
+                    index,
+                    fitted(false),
+                ));
             }
             series.push(Series::new(
                 "hollow: leaves out trials without a minimiser",

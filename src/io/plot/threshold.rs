@@ -94,9 +94,12 @@ fn phase(design: &Design, rows: &[Row]) -> Panel {
 
 /// The theorem's line has its slope, and goes through the middle of the points since its constant is not known.
 fn law(shapes: &[&[Row]], label: &str, theorem: f64, fitted: Option<f64>, of: fn(&Row) -> Option<f64>) -> Panel {
-    let points =
-        shapes.iter().filter_map(|rows| Some(Point::new(theorem_rate(rows[0].n, rows[0].d), of(&rows[0])?, None)));
-    let mut points: Vec<_> = points.filter(|point| point.x > 0.0 && point.y > 0.0).collect();
+    let shown = |at_edge: bool| {
+        let shapes = shapes.iter().map(|rows| &rows[0]).filter(|row| row.boundary.best_at_edge == Some(at_edge));
+        let points = shapes.filter_map(|row| Some(Point::new(theorem_rate(row.n, row.d), of(row)?, None)));
+        points.filter(|point| point.x > 0.0 && point.y > 0.0).collect::<Vec<_>>()
+    };
+    let mut points = shown(false);
     points.sort_by(|a, b| a.x.total_cmp(&b.x));
     let middle =
         |of: fn(&Point) -> f64| (points.iter().map(|point| of(point).ln()).sum::<f64>() / points.len() as f64).exp();
@@ -112,6 +115,7 @@ fn law(shapes: &[&[Row]], label: &str, theorem: f64, fitted: Option<f64>, of: fn
         Series::new("slope in Theorem 1", Mark::Dashes, 6, line(theorem)),
         Series::new("fitted slope", Mark::Line, 1, fitted.map_or(Vec::new(), line)),
         Series::new("one (n, d)", Mark::Dots, 0, points.clone()),
+        Series::new("at an edge, and so left out", Mark::HollowDots, 0, shown(true)),
     ];
     let all = || series.iter().flat_map(|series| &series.points);
     let (x, y) = (

@@ -25,8 +25,11 @@ impl Formula for Logistic {
     fn at(margin: f64, tilt: f64) -> [f64; 3] {
         // An exp that underflows is slow.
         let e = if margin.abs() > 700.0 { 0.0 } else { (-margin.abs()).exp() };
-        let doubt = if margin < 0.0 { 1.0 } else { e } / (1.0 + e);
-        [e.ln_1p() + (-margin).max(0.0) - tilt * margin, -doubt - tilt, e / (1.0 + e).powi(2)]
+        let (sum, share) = (1.0 + e, 1.0 / (1.0 + e));
+        // This is ln_1p(e) in a third of the time: the second term puts back what the sum has rounded away.
+        let tail = sum.ln() + (e - (sum - 1.0)) * share;
+        let doubt = if margin < 0.0 { 1.0 } else { e } * share;
+        [tail + (-margin).max(0.0) - tilt * margin, -doubt - tilt, e * share * share]
     }
 
     #[inline(always)]

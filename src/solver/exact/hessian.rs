@@ -8,9 +8,10 @@ use crate::Result;
 
 /// With fewer columns a new Hessian costs less than the further step that an old one needs.
 const LEAST_WIDTH_TO_KEEP: usize = 32;
-/// Curvatures may have changed by this share.
-const MOST_DRIFT: f64 = 0.01;
-const MOST_USES: u32 = 4;
+/// The share by which a row's curvature may be out of date: in a smooth, convex objective, and in any other.
+const MOST_DRIFT: (f64, f64) = (0.1, 0.01);
+/// Taking curvature out leaves its rounding behind, which a Hessian any nearer to singular cannot bear.
+const LEAST_TO_UPDATE: f64 = 1e-11;
 /// A smaller pivot, beside the largest diagonal entry, is rounding.
 const LEAST_PIVOT: f64 = 1e-14;
 /// Tried in turn on a singular Hessian.
@@ -31,21 +32,35 @@ pub(super) struct Hessian {
     pub least_curvature: f64,
     /// The largest share by which a row's curvature has changed since it was made.
     pub drift: f64,
+    /// Each row's, as `sum` holds it.
     curvatures: Vec<f64>,
-    uses: u32,
+    /// The rows' part of it, in the lower triangle.
+    sum: Mat<f64>,
 }
 
 impl Hessian {
     /// `None` if it is not finite.
     pub fn new(objective: &Objective, terms: &[[f64; 3]]) -> Result<Option<Self>> {
-        let (mut hessian, width) = (objective.gram(terms, 1.0)?, objective.penalties.len());
-        let largest_entry = |matrix: &Mat<f64>| matrix.diagonal().column_vector().max().unwrap_or(0.0);
-        let (mut largest, curves_down) = (largest_entry(&hessian), terms.iter().any(|terms| terms[2] < 0.0));
-        if curves_down {
-            let downward = objective.gram(terms, -1.0)?;
-            largest = largest.max(largest_entry(&downward));
-            hessian -= downward;
+        let width = objective.penalties.len();
+        let curvatures: Vec<_> = terms.iter().map(|terms| terms[2]).collect();
+        Self::from_sum(objective, terms, Mat::zeros(width, width), &curvatures.clone(), curvatures)
+    }
+
+    /// From `sum` and the `changes` in curvature that it lacks, after which it holds `curvatures`.
+    fn from_sum(
+        objective: &Objective,
+        terms: &[[f64; 3]],
+        mut sum: Mat<f64>,
+        changes: &[f64],
+        curvatures: Vec<f64>,
+    ) -> Result<Option<Self>> {
+        sum += objective.gram(changes, 1.0)?;
+        if changes.iter().any(|&change| change < 0.0) {
+            sum -= objective.gram(changes, -1.0)?;
         }
+        let (mut hessian, width) = (sum.clone(), sum.nrows());
+        let (largest, curves_down) =
+            (sum.diagonal().column_vector().norm_max(), curvatures.iter().any(|&curvature| curvature < 0.0));
         // Dividing out the penalties keeps a huge one from hiding the other weights' curvature.
         let typical = largest.max(1e-3 * terms.iter().map(|terms| terms[1].abs()).sum::<f64>());
         let scales: Vec<_> =
@@ -68,27 +83,40 @@ impl Hessian {
             RIDGES.into_iter().find_map(with_ridge).map(|(factors, _)| factors)
         };
         let found = cholesky(&hessian).or_else(|| Some((stand_in()?, 0.0)));
-        let curvatures = terms.iter().filter(|_| width >= LEAST_WIDTH_TO_KEEP).map(|terms| terms[2]).collect();
         Ok(found.map(|(factors, least_curvature)| Self {
             factors,
             scales,
             least_curvature,
             drift: 0.0,
             curvatures,
-            uses: 1,
+            sum,
         }))
     }
 
-    /// Itself, if it still fits `terms`.
-    pub fn kept_for(self, terms: &[[f64; 3]]) -> Option<Self> {
-        if self.curvatures.is_empty() || self.uses == MOST_USES {
-            return None;
-        }
+    /// The Hessian for `terms`, in which only the rows whose curvature has changed much are put right.
+    pub fn updated(mut self, objective: &Objective, terms: &[[f64; 3]]) -> Result<Option<Self>> {
+        let is_gentle = objective.fit.is_convex() && !objective.fit.loss.traits().flat;
+        let most_drift = if is_gentle { MOST_DRIFT.0 } else { MOST_DRIFT.1 };
         // Where curvatures change sign, the share of one near zero means nothing.
         let floor = -self.curvatures.iter().map(|old| old.min(0.0)).sum::<f64>() / terms.len() as f64 + 1e-100;
-        let changes = self.curvatures.iter().zip(terms).map(|(old, new)| (new[2] - old).abs() / (old.abs() + floor));
-        let drift = changes.fold(0.0, f64::max);
-        (drift <= MOST_DRIFT).then_some(Self { drift, uses: self.uses + 1, ..self })
+        let (mut changes, mut drift, mut changed) = (vec![0.0; terms.len()], 0.0, 0);
+        for ((old, new), change) in self.curvatures.iter_mut().zip(terms).zip(&mut changes) {
+            match (new[2] - *old).abs() / (old.abs() + floor) {
+                share if share <= most_drift => drift = share.max(drift),
+                _ => (*change, *old, changed) = (new[2] - *old, new[2], changed + 1),
+            }
+        }
+        let bears_updates =
+            is_gentle && self.least_curvature > LEAST_TO_UPDATE * self.sum.diagonal().column_vector().norm_max();
+        if self.sum.nrows() < LEAST_WIDTH_TO_KEEP || (changed > 0 && !bears_updates) || 4 * changed > 3 * terms.len() {
+            return Self::new(objective, terms);
+        }
+        let updated = if changed == 0 {
+            Some(self)
+        } else {
+            Self::from_sum(objective, terms, self.sum, &changes, self.curvatures)?
+        };
+        Ok(updated.map(|updated| Self { drift, ..updated }))
     }
 
     pub fn direction(&self, gradient: &[f64]) -> Vec<f64> {

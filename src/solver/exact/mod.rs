@@ -2,9 +2,11 @@
 
 mod corner;
 mod hessian;
+mod interior_point;
 mod line_search;
 mod newton;
 mod objective;
+mod screening;
 mod separation;
 mod tie_break;
 

@@ -41,10 +41,9 @@ impl Objective<'_> {
             if let Some(ending) = self.proved_by(weights, &point.margins) {
                 return Ok(ending);
             }
-            let hessian = kept.and_then(|kept: Hessian| kept.kept_for(&point.terms));
-            let Some(hessian) = hessian.map_or_else(|| Hessian::new(self, &point.terms), |kept| Ok(Some(kept)))? else {
-                break;
-            };
+            let hessian =
+                kept.map_or_else(|| Hessian::new(self, &point.terms), |kept: Hessian| kept.updated(self, &point.terms));
+            let Some(hessian) = hessian? else { break };
             let gradient = self.gradient_from(&point.terms, weights);
             let along = |direction| Line::new(self, weights, &point, knob, direction, &gradient);
             let line = along(hessian.direction(&gradient));

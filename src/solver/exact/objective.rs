@@ -124,13 +124,18 @@ impl<'a> Objective<'a> {
     /// Adds `multiple` times the row, signed by its label, to `target`.
     #[inline(always)]
     pub(super) fn add_row(&self, row: &Row, multiple: f64, target: &mut [f64]) {
-        let multiple = multiple * row.sign;
+        self.combine(row, multiple, target, |old, new| old + new);
+    }
+
+    #[inline(always)]
+    fn combine(&self, row: &Row, multiple: f64, target: &mut [f64], rule: impl Fn(f64, f64) -> f64) {
+        let (multiple, target) = (multiple * row.sign, target.iter_mut());
         match self.features {
             Features::Single(values) => {
-                target.iter_mut().zip(&values[row.start..]).for_each(|(sum, &x)| *sum += multiple * f64::from(x))
+                target.zip(&values[row.start..]).for_each(|(entry, &x)| *entry = rule(*entry, multiple * f64::from(x)))
             }
             Features::Double(values) => {
-                target.iter_mut().zip(&values[row.start..]).for_each(|(sum, x)| *sum += multiple * x)
+                target.zip(&values[row.start..]).for_each(|(entry, x)| *entry = rule(*entry, multiple * x))
             }
         }
     }
@@ -150,6 +155,14 @@ impl<'a> Objective<'a> {
                 *margin = self.margin(row, weights);
             })
         })
+    }
+
+    pub(super) fn row_norms(&self) -> Vec<f64> {
+        let mut values = vec![0.0; self.penalties.len()];
+        dispatch!(Level::new(), _ => self.rows.iter().map(|row| {
+            self.combine(row, 1.0, &mut values, |_, new| new);
+            dot(&values, &values).sqrt()
+        }).collect())
     }
 
     /// Each row's `terms`, at the margin that `margin` gives for its number.
@@ -216,16 +229,15 @@ impl<'a> Objective<'a> {
     }
 
     /// The lower triangle of the sum of curvature times x x', over the rows where `sign` times it is positive.
-    pub(super) fn gram(&self, terms: &[[f64; 3]], sign: f64) -> crate::Result<Mat<f64>> {
+    pub(super) fn gram(&self, curvatures: &[f64], sign: f64) -> crate::Result<Mat<f64>> {
         let width = self.penalties.len();
         // Smaller ones add nothing, and their products would turn subnormal, which is slow.
-        let curved: Vec<_> = (0..terms.len()).filter(|&row| sign * terms[row][2] > 1e-100).collect();
+        let curved: Vec<_> = (0..curvatures.len()).filter(|&row| sign * curvatures[row] > 1e-100).collect();
         let gram = products::gram(curved.len(), width, |sum, piece| {
             let mut panel = Mat::zeros(width, PANEL_ROWS.min(piece.len()));
             for rows in curved[piece].chunks(PANEL_ROWS).take_while(|_| self.interrupt.check().is_ok()) {
-                panel.fill(0.0);
                 dispatch!(Level::new(), _ => for (index, &row) in rows.iter().enumerate() {
-                    self.add_row(&self.rows[row], (sign * terms[row][2]).sqrt(), panel.col_as_slice_mut(index));
+                    self.combine(&self.rows[row], (sign * curvatures[row]).sqrt(), panel.col_as_slice_mut(index), |_, new| new);
                 });
                 products::add_gram(sum, panel.subcols(0, rows.len()).transpose());
             }

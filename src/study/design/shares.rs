@@ -79,6 +79,15 @@ impl Design {
 }
 
 impl Share {
+    /// Whether `shares`, which are sorted and free of overlaps, have all its trials.
+    pub fn is_within(&self, shares: &[Self]) -> bool {
+        Self::missing(std::slice::from_ref(self), shares).is_empty()
+    }
+
+    pub fn order(&self) -> (usize, usize) {
+        (self.stage, self.trials.start)
+    }
+
     /// What is left of `wanted` without `done`, which is sorted and free of overlaps.
     pub fn missing(wanted: &[Self], done: &[Self]) -> Vec<Self> {
         let mut missing = Vec::new();

@@ -9,7 +9,7 @@ use super::Reproduction;
 pub const RULES: &str = "\
 An exact value agrees within 1e-6 plus the printed rounding. A Monte Carlo mean agrees with the paper within 0.005
 plus three standard errors: flipfit's, the paper's, and that of the one split that the paper used. It agrees with
-the recomputed value within 0.005 plus four standard errors.";
+the recomputed value within 0.005 plus four standard errors, and a paired change within four standard errors.";
 
 const EXACT: f64 = 1e-6;
 /// Half the last digit of the printed tables.
@@ -84,6 +84,13 @@ impl Reproduction {
         if found.remark.is_some() {
             (claim.remark, claim.agrees_with_recomputed) = (found.remark, None);
         }
+    }
+
+    /// A difference that the paper does not print. It is far below the tables' rounding, so none is allowed for.
+    pub(super) fn difference(&mut self, item: &str, case: &str, quantity: &str, mean: Option<f64>, error: Option<f64>) {
+        let tolerances =
+            |target: &Target| [0.0, 4.0 * error.unwrap_or(0.0).hypot(target.recomputed_error.unwrap_or(0.0))];
+        self.claim(item, case, quantity, mean, error, tolerances);
     }
 
     fn claim(

@@ -25,11 +25,10 @@ impl Request<'_> {
         let spec = Spec { independent: true, trials: self.trials.unwrap_or(100), seed: self.seed, ..Spec::default() };
         let rows = Sweep::new(&spec, self.hardware)?.run(progress)?.rows();
         for rows in rows.chunk_by(|a, b| a.n == b.n) {
-            // By three standard errors, at some rate up to 0.06.
-            let lowers = rows[1..=6]
-                .iter()
-                .any(|row| row.risk_diff.zip(row.risk_diff_se).is_some_and(|(change, error)| change < -3.0 * error));
-            found.exact("Figure 1", &format!("n {}", rows[0].n), "noise lowers the risk", lowers.into());
+            let shows =
+                |row: &Row| row.risk_diff.zip(row.risk_diff_se).is_some_and(|(change, error)| change < -3.0 * error);
+            let quantity = "independent trials show a fall in risk by 3 standard errors at some rho up to 0.06";
+            found.exact("Figure 1", &format!("n {}", rows[0].n), quantity, rows[1..=6].iter().any(shows).into());
             for row in rows {
                 let risk = Measured { mean: row.risk, standard_error: row.risk_se, splits: 0, remark: None };
                 found.measured("Figure 1", &format!("n {} rho {}", row.n, row.rho), "risk", risk);
@@ -37,11 +36,22 @@ impl Request<'_> {
         }
         let population: Vec<_> =
             rows[..spec.rho.len()].iter().map(|row| row.population_risk.unwrap_or(f64::NAN)).collect();
-        found.exact("Figure 1", "all rates", "population risk rises", population.is_sorted().into());
+        found.exact("Figure 1", "all rates", "population risk never falls as rho rises", population.is_sorted().into());
         spec.rho
             .iter()
             .zip(population)
             .for_each(|(rho, risk)| found.exact("Figure 1", &format!("rho {rho}"), "population risk", risk));
+        // Nested flips pair the trials, which shows a fall far too small for the paper's protocol.
+        let paired = Spec { rho: vec![0.0, 0.01], seed: self.seed, ..Spec::default() };
+        for row in Sweep::new(&paired, self.hardware)?.run(progress)?.rows().into_iter().filter(|row| row.rho > 0.0) {
+            found.difference(
+                "Figure 1",
+                &format!("n {} rho 0.01", row.n),
+                "paired change in risk from rho 0",
+                row.risk_diff,
+                row.risk_diff_se,
+            );
+        }
         found.sweeps.push(("figure1".into(), rows));
         Ok(())
     }
@@ -101,7 +111,7 @@ impl Reproduction {
     fn table(&mut self, item: &str, rows: Vec<Row>, splits: usize) {
         for row in &rows {
             let remark = if 2 * row.separable > row.trials {
-                Some("separable: depends on when the solver stops")
+                Some("separable: depends on the rule for scoring")
             } else {
                 (row.loss == Loss::TLogistic && row.unfinished > 0)
                     .then_some("runaway: depends on when the solver stops")

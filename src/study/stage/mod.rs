@@ -20,7 +20,7 @@ use crate::model::stream::{Address, Purpose};
 use crate::model::{normal, parallel};
 use crate::solver::{self, Backend, Group, Outcome, Problem, Status};
 
-#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount)]
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Metric {
     Risk,

@@ -1,5 +1,6 @@
 //! The Monte Carlo sweep: fit every cell in every trial, and score each fit on clean labels.
 
+mod named;
 mod population;
 mod rows;
 mod tally;

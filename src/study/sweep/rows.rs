@@ -30,13 +30,19 @@ pub struct Row {
     pub flip_rate: Option<f64>,
     pub risk: Option<f64>,
     pub risk_se: Option<f64>,
+    pub risk_low: Option<f64>,
+    pub risk_high: Option<f64>,
     pub error: Option<f64>,
     pub error_se: Option<f64>,
+    pub error_low: Option<f64>,
+    pub error_high: Option<f64>,
     pub error_sd: Option<f64>,
     pub balanced_error: Option<f64>,
     pub balanced_error_se: Option<f64>,
     pub auc: Option<f64>,
     pub auc_se: Option<f64>,
+    pub auc_low: Option<f64>,
+    pub auc_high: Option<f64>,
     pub auc_sd: Option<f64>,
     /// Trials that converged both here and without noise.
     pub pairs: u64,
@@ -57,9 +63,13 @@ pub struct Row {
     /// The share of fits that converged at no cost at all, where the minimiser is not unique.
     pub costless: Option<f64>,
     pub population_risk: Option<f64>,
+    /// `None` unless that is sampled.
+    pub population_risk_se: Option<f64>,
     pub population_norm: Option<f64>,
     /// The size of each trial's test sample, where synthetic risks are not exact.
     pub test_points: Option<usize>,
+    /// On held-out rows: the splits that have a trial.
+    pub splits: Option<usize>,
 }
 
 /// One loss and estimator minus another, on the same flips.
@@ -91,7 +101,7 @@ impl Tallies {
                     && last.risks().map(std::ptr::from_ref) == shape.risks().map(std::ptr::from_ref)
             };
             if index == 0 || !repeats(&self.design.shapes[index - 1]) {
-                population = population::minima(&self.design.spec, shape);
+                population = population::minima(&self.design.spec, shape, &self.interrupt);
             }
             rows.extend(
                 (0..shape.cells.len()).map(|cell| self.row(index, cell, population[cell])).filter(|row| row.trials > 0),
@@ -114,6 +124,8 @@ impl Tallies {
         let (cell, mean) = (&shape.cells[index], |metric| view.mean(metric));
         let [risk, error, balanced, auc, norm] =
             [Metric::Risk, Metric::Error, Metric::BalancedError, Metric::Auc, Metric::Norm].map(mean);
+        let [[risk_low, risk_high], [error_low, error_high], [auc_low, auc_high]] =
+            [risk, error, auc].map(|mean| mean.interval());
         let [risk_diff, error_diff] = [Metric::Risk, Metric::Error].map(|metric| view.difference(metric));
         let first_pair = Some(shape.pairs.partition_point(|pair| pair[0] < index))
             .filter(|&at| shape.pairs.get(at).is_some_and(|pair| pair[0] == index));
@@ -138,13 +150,19 @@ impl Tallies {
             flip_rate: mean(Metric::FlipRate).value,
             risk: risk.value,
             risk_se: risk.standard_error,
+            risk_low,
+            risk_high,
             error: error.value,
             error_se: error.standard_error,
+            error_low,
+            error_high,
             error_sd: error.deviation,
             balanced_error: balanced.value,
             balanced_error_se: balanced.standard_error,
             auc: auc.value,
             auc_se: auc.standard_error,
+            auc_low,
+            auc_high,
             auc_sd: auc.deviation,
             pairs: risk_diff.count,
             risk_diff: risk_diff.value,
@@ -161,11 +179,13 @@ impl Tallies {
             constant: mean(Metric::Constant).value,
             costless: mean(Metric::Costless).value,
             population_risk: population.map(|minimum| minimum.risk),
+            population_risk_se: population.and_then(|minimum| minimum.risk_se),
             population_norm: population.and_then(|minimum| minimum.norm),
             test_points: shape
                 .risks()
                 .filter(|_| !self.design.spec.is_held_out())
                 .and_then(|risks| risks.test_points()),
+            splits: self.design.spec.is_held_out().then(|| view.splits()),
         }
     }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::solver::Status;
+use super::named::{ByMetric, ByStatus};
+use crate::solver::{Interrupt, Status};
 use crate::study::stage::METRICS;
 use crate::study::statistics::{Estimate, Mean};
 use crate::study::{Design, Metric, Record, Shape};
@@ -14,14 +15,12 @@ const PAIRED: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct CellTally {
-    /// By `Status`.
-    counts: [u64; 5],
+    counts: ByStatus,
     rounds: u64,
     handed_over: u64,
-    /// By `Metric`.
-    means: [Mean; METRICS],
+    means: ByMetric<METRICS>,
     /// From the cell without noise.
-    differences: [Mean; PAIRED],
+    differences: ByMetric<PAIRED>,
 }
 
 /// Over some trials of one stage.
@@ -29,7 +28,7 @@ struct CellTally {
 pub struct Tally {
     cells: Vec<CellTally>,
     /// By `Shape::pairs`.
-    pairs: Vec<[Mean; PAIRED]>,
+    pairs: Vec<ByMetric<PAIRED>>,
 }
 
 impl Tally {
@@ -44,17 +43,19 @@ impl Tally {
         };
         for trial in records.chunks(shape.cells.len()) {
             for ((cell, record), baseline) in tally.cells.iter_mut().zip(trial).zip(&shape.baselines) {
-                cell.counts[record.outcome.status as usize] += 1;
+                cell.counts.0[record.outcome.status as usize] += 1;
                 cell.rounds += u64::from(record.outcome.rounds);
                 cell.handed_over += u64::from(record.outcome.handed_over);
-                cell.means.iter_mut().zip(record.metrics).for_each(|(mean, value)| mean.add(value));
-                baseline.iter().for_each(|&baseline| add_differences(&mut cell.differences, record, &trial[baseline]));
+                cell.means.0.iter_mut().zip(record.metrics).for_each(|(mean, value)| mean.add(value));
+                baseline
+                    .iter()
+                    .for_each(|&baseline| add_differences(&mut cell.differences.0, record, &trial[baseline]));
             }
             tally
                 .pairs
                 .iter_mut()
                 .zip(&shape.pairs)
-                .for_each(|(means, &[a, b])| add_differences(means, &trial[a], &trial[b]));
+                .for_each(|(means, &[a, b])| add_differences(&mut means.0, &trial[a], &trial[b]));
         }
         tally
     }
@@ -66,25 +67,27 @@ impl Tally {
             means.iter_mut().zip(others).for_each(|(mean, other)| mean.merge(other))
         };
         for (cell, other) in self.cells.iter_mut().zip(&other.cells) {
-            cell.counts.iter_mut().zip(other.counts).for_each(|(count, other)| *count += other);
+            cell.counts.0.iter_mut().zip(other.counts.0).for_each(|(count, other)| *count += other);
             cell.rounds += other.rounds;
             cell.handed_over += other.handed_over;
-            merge(&mut cell.means, &other.means);
-            merge(&mut cell.differences, &other.differences);
+            merge(&mut cell.means.0, &other.means.0);
+            merge(&mut cell.differences.0, &other.differences.0);
         }
-        merge(self.pairs.as_flattened_mut(), other.pairs.as_flattened());
+        self.pairs.iter_mut().zip(&other.pairs).for_each(|(means, others)| merge(&mut means.0, &others.0));
     }
 
     /// Whether it has the cells of `shape`, and this many trials in each.
     pub fn covers(&self, shape: &Shape, trials: usize) -> bool {
         (self.cells.len(), self.pairs.len()) == (shape.cells.len(), shape.pairs.len())
-            && self.cells.iter().all(|cell| cell.counts.iter().sum::<u64>() == trials as u64)
+            && self.cells.iter().all(|cell| cell.counts.0.iter().sum::<u64>() == trials as u64)
     }
 }
 
 /// A run's results so far.
 pub struct Tallies {
     pub design: Arc<Design>,
+    /// Once it is raised, rows come without their population values.
+    pub interrupt: Interrupt,
     stages: Vec<Tally>,
 }
 
@@ -95,7 +98,11 @@ pub struct CellView<'a> {
 
 impl Tallies {
     pub fn new(design: &Arc<Design>) -> Self {
-        Self { design: design.clone(), stages: vec![Tally::default(); design.stages()] }
+        Self {
+            design: design.clone(),
+            interrupt: Interrupt::default(),
+            stages: vec![Tally::default(); design.stages()],
+        }
     }
 
     pub fn add(&mut self, stage: usize, tally: &Tally) {
@@ -106,7 +113,7 @@ impl Tallies {
     pub fn effort(&self) -> [u64; 3] {
         let cells = self.stages.iter().flat_map(|tally| &tally.cells);
         cells.fold([0; 3], |[fits, rounds, handed], cell| {
-            [fits + cell.counts.iter().sum::<u64>(), rounds + cell.rounds, handed + cell.handed_over]
+            [fits + cell.counts.0.iter().sum::<u64>(), rounds + cell.rounds, handed + cell.handed_over]
         })
     }
 
@@ -120,24 +127,28 @@ impl Tallies {
 
     /// The paired difference of one of `Shape::pairs`.
     pub fn pair(&self, shape: usize, pair: usize, metric: Metric) -> Estimate {
-        Estimate::over(self.of_shape(shape).map(|tally| &tally.pairs[pair][metric as usize]))
+        Estimate::over(self.of_shape(shape).map(|tally| &tally.pairs[pair].0[metric as usize]))
     }
 }
 
 impl CellView<'_> {
     pub fn count(&self, status: Status) -> u64 {
-        self.splits.iter().map(|cell| cell.counts[status as usize]).sum()
+        self.splits.iter().map(|cell| cell.counts.0[status as usize]).sum()
+    }
+
+    pub fn splits(&self) -> usize {
+        self.splits.len()
     }
 
     pub fn trials(&self) -> u64 {
-        self.splits.iter().flat_map(|cell| cell.counts).sum()
+        self.splits.iter().flat_map(|cell| cell.counts.0).sum()
     }
 
     pub fn mean(&self, metric: Metric) -> Estimate {
-        Estimate::over(self.splits.iter().map(|cell| &cell.means[metric as usize]))
+        Estimate::over(self.splits.iter().map(|cell| &cell.means.0[metric as usize]))
     }
 
     pub fn difference(&self, metric: Metric) -> Estimate {
-        Estimate::over(self.splits.iter().map(|cell| &cell.differences[metric as usize]))
+        Estimate::over(self.splits.iter().map(|cell| &cell.differences.0[metric as usize]))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! It is a sweep in which every verdict is proved, summarised in other terms. docs/threshold.md describes each column.
 
+mod best;
 mod crossing;
 mod rows;
 

@@ -2,15 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::best::{Candidate, best};
 use super::crossing::crossing;
 use super::{ratio, theorem_rate};
 use crate::solver::Status;
 use crate::study::Metric;
-use crate::study::statistics::{slope, wilson};
+use crate::study::statistics::{slope, student_quantile, wilson};
 use crate::study::sweep::Tallies;
+use crate::theory::Minimum;
 
 /// Means over existing minimisers say little where many trials have none.
 const LEAST_SHARE_CONVERGED: f64 = 0.99;
+/// With fewer shapes a slope has no standard error.
+const LEAST_SHAPES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
@@ -62,29 +66,44 @@ pub struct Boundary {
     /// Says which way it is if not.
     pub prediction: String,
     pub best_rho: Option<f64>,
+    pub best_rho_low: Option<f64>,
+    pub best_rho_high: Option<f64>,
     pub best_excess_risk: Option<f64>,
-    /// The best rate is the lowest or highest that qualifies, so the true best may lie beyond it.
+    /// The lowest or highest rate that qualifies cannot be told from the best, so the true best may lie beyond it.
     pub best_at_edge: Option<bool>,
 }
 
-/// Slopes against log(d log n / n), over all shapes.
+/// Slopes against log(d log n / n), over the shapes whose best rate is not at an edge.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Laws {
     pub best_rho_exponent: Option<f64>,
     pub best_rho_exponent_se: Option<f64>,
     pub best_excess_exponent: Option<f64>,
     pub best_excess_exponent_se: Option<f64>,
+    /// Those shapes.
+    pub exponent_shapes: usize,
+    /// Why there are no exponents, if there are none.
+    pub exponent_note: Option<String>,
+}
+
+impl Laws {
+    /// Half the width of the 95% interval of an exponent with this standard error.
+    pub fn half_width(&self, standard_error: f64) -> f64 {
+        student_quantile(self.exponent_shapes as u64 - 2) * standard_error
+    }
 }
 
 impl Tallies {
     pub fn threshold_rows(&self) -> Vec<Row> {
         let mut shapes: Vec<_> =
             (0..self.design.shapes.len()).map(|shape| self.shape_rows(shape)).filter(|rows| !rows.is_empty()).collect();
+        let interior: Vec<_> =
+            shapes.iter().map(|rows| &rows[0]).filter(|row| row.boundary.best_at_edge == Some(false)).collect();
         let exponent = |of: fn(&Boundary) -> Option<f64>| {
-            let points = shapes
-                .iter()
-                .filter_map(|rows| Some((theorem_rate(rows[0].n, rows[0].d).ln(), of(&rows[0].boundary)?.ln())));
-            slope(&points.filter(|(x, y)| x.is_finite() && y.is_finite()).collect::<Vec<_>>()).unzip()
+            let points =
+                interior.iter().filter_map(|row| Some((theorem_rate(row.n, row.d).ln(), of(&row.boundary)?.ln())));
+            let points: Vec<_> = points.filter(|(x, y)| x.is_finite() && y.is_finite()).collect();
+            slope(&points).filter(|_| points.len() >= LEAST_SHAPES).unzip()
         };
         let (rho, excess) = (exponent(|boundary| boundary.best_rho), exponent(|boundary| boundary.best_excess_risk));
         let laws = Laws {
@@ -92,6 +111,15 @@ impl Tallies {
             best_rho_exponent_se: rho.1.flatten(),
             best_excess_exponent: excess.0,
             best_excess_exponent_se: excess.1.flatten(),
+            exponent_shapes: interior.len(),
+            exponent_note: rho.0.is_none().then(|| {
+                format!(
+                    "an exponent needs {LEAST_SHAPES} shapes, of different d log n / n, whose best rho is clearly better than the rates at both \
+                     edges, and {} of {} have such an optimum. At an edge, existence or the grid sets the best rho",
+                    interior.len(),
+                    shapes.len()
+                )
+            }),
         };
         shapes.iter_mut().flatten().for_each(|row| row.laws = laws.clone());
         shapes.concat()
@@ -99,8 +127,11 @@ impl Tallies {
 
     fn shape_rows(&self, index: usize) -> Vec<Row> {
         let (spec, shape) = (&self.design.spec, &self.design.shapes[index]);
-        let mut rows: Vec<_> =
-            (0..shape.cells.len()).map(|cell| self.threshold_row(index, cell)).filter(|row| row.trials > 0).collect();
+        let least = self.logistic_minimum(index, 0.0);
+        let mut rows: Vec<_> = (0..shape.cells.len())
+            .map(|cell| self.threshold_row(index, cell, least))
+            .filter(|row| row.trials > 0)
+            .collect();
         let rates: Vec<_> = rows.iter().map(|row| row.rho).collect();
         let at = |level, curve: fn(&Row) -> f64| crossing(&rates, rows.iter().map(curve), level);
         let [[rho50, rho50_low, rho50_high], [rho99, rho99_low, rho99_high]] = [0.5, 0.99]
@@ -113,12 +144,16 @@ impl Tallies {
             None if ratio(spec, shape) >= 0.5 => "separable at every rate",
             None => "exists at every rate",
         };
-        let qualified: Vec<_> = rows
-            .iter()
-            .filter(|row| row.p_exists >= LEAST_SHARE_CONVERGED)
-            .filter_map(|row| Some((row.rho, row.excess_risk?)))
-            .collect();
-        let best = (0..qualified.len()).min_by(|&a, &b| qualified[a].1.total_cmp(&qualified[b].1));
+        // The infimum's own error is the same at every rate, so it plays no part in comparing them.
+        let candidate = |(cell, row): (usize, &Row)| {
+            let half_width = self.cell(index, cell).mean(Metric::Risk).half_width().unwrap_or(f64::INFINITY);
+            (row.p_exists >= LEAST_SHARE_CONVERGED).then_some(Candidate {
+                rho: row.rho,
+                excess_risk: row.excess_risk?,
+                half_width,
+            })
+        };
+        let best = best(&rows.iter().enumerate().filter_map(candidate).collect::<Vec<_>>());
         let boundary = Boundary {
             rho50,
             rho50_low,
@@ -130,28 +165,31 @@ impl Tallies {
             c99: scaled(rho99),
             predicted_rho,
             prediction: prediction.into(),
-            best_rho: best.map(|best| qualified[best].0),
-            best_excess_risk: best.map(|best| qualified[best].1),
-            best_at_edge: best.map(|best| best == 0 || best + 1 == qualified.len()),
+            best_rho: best.as_ref().map(|best| best.candidate.rho),
+            best_rho_low: best.as_ref().map(|best| best.interval[0]),
+            best_rho_high: best.as_ref().map(|best| best.interval[1]),
+            best_excess_risk: best.as_ref().map(|best| best.candidate.excess_risk),
+            best_at_edge: best.map(|best| best.at_edge),
         };
         rows.iter_mut().for_each(|row| row.boundary = boundary.clone());
         rows
     }
 
-    fn threshold_row(&self, shape_index: usize, index: usize) -> Row {
+    /// `None` where a sample cannot tell.
+    fn logistic_minimum(&self, shape: usize, rho: f64) -> Option<Minimum> {
+        self.design.shapes[shape].risks()?.logistic_minimum(rho, 0.0, self.design.spec.intercept)
+    }
+
+    /// `least` is the clean population's minimum.
+    fn threshold_row(&self, shape_index: usize, index: usize, least: Option<Minimum>) -> Row {
         let (shape, view) = (&self.design.shapes[shape_index], self.cell(shape_index, index));
         let (rho, rate) = (shape.cells[index].rho, theorem_rate(shape.n, shape.d));
-        let minimum = |rho| {
-            shape
-                .risks()
-                .and_then(|risks| risks.logistic_minimum(rho, 0.0, self.design.spec.intercept))
-                .expect("the features are Gaussian")
-        };
-        let (least_risk, population) = (minimum(0.0).risk, minimum(rho));
+        let (population, excess) =
+            (self.logistic_minimum(shape_index, rho), |risk: Option<f64>| Some(risk? - least?.risk));
         let (trials, exists, undecided) =
             (view.trials(), view.count(Status::Converged), view.count(Status::Unfinished));
         let [risk, norm, gap] = [Metric::Risk, Metric::Norm, Metric::RiskGap].map(|metric| view.mean(metric));
-        let (excess_risk, [p_low, p_high]) = (risk.value.map(|risk| risk - least_risk), wilson(exists, trials));
+        let (excess_risk, [p_low, p_high]) = (excess(risk.value), wilson(exists, trials));
         let (root, estimation) = (rho.sqrt(), (rate / rho).sqrt());
         Row {
             n: shape.n,
@@ -167,13 +205,16 @@ impl Tallies {
             scaled_rho: over(Some(rho), rate),
             conditional: exists < trials,
             excess_risk,
-            excess_risk_se: risk.standard_error,
+            excess_risk_se: risk
+                .standard_error
+                .zip(least)
+                .map(|(error, least)| error.hypot(least.risk_se.unwrap_or(0.0))),
             theorem_ratio: over(excess_risk, root + estimation),
             norm: norm.value,
             norm_ratio: over(norm.value, 1.0 / root),
             norm_ratio_max: over(norm.largest_size, 1.0 / root),
-            population_norm_ratio: over(population.norm, 1.0 / root),
-            population_excess_ratio: over(Some(population.risk - least_risk), root),
+            population_norm_ratio: over(population.and_then(|minimum| minimum.norm), 1.0 / root),
+            population_excess_ratio: over(excess(population.map(|minimum| minimum.risk)), root),
             gap_ratio: over(gap.value, estimation),
             gap_ratio_max: over(gap.largest_size, estimation),
             regulariser_ratio: view.mean(Metric::RegulariserRatio).value,
