@@ -38,7 +38,9 @@ def sweep(n: int, d: int, rates: int, work: str, args: argparse.Namespace) -> No
         precisions = ["highest", "BF16_BF16_F32_X3"] if on_gpu and name == "jax-tuned" else ["highest"]
         chunks = [4 * (os.cpu_count() or 1)] if name == "sklearn" else CHUNKS[work][on_gpu]
         memories = [0, 3] if name == "jax-tuned" else [0]
-        settings = [["--chunk", c, "--precision", p, "--memory", m] for c, p, m in product(chunks, precisions, memories)]
+        settings = [
+            ["--chunk", c, "--precision", p, "--memory", m] for c, p, m in product(chunks, precisions, memories)
+        ]
         best = max(settings, key=lambda setting: run(*setting, "--seconds", 2)["fits_per_second"])
         found = run(*best, "--seconds", args.seconds)
         detail = f"start-up {found['start_up_seconds']:.2f} s, worst gradient {found['worst_gradient']:.2e}"

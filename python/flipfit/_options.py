@@ -116,8 +116,12 @@ def words(command: list[str], options: Mapping[str, Any], known: type) -> list[s
         flag = name.replace("_", "-")
         if value is None:
             continue
-        if isinstance(value, Mapping) or (name == "class_weights" and (hasattr(value, "keys") or isinstance(value, set))):
-            raise ValueError(f"{name} must be a list in order, not a {type(value).__name__}: classes are negative, positive")
+        if isinstance(value, Mapping) or (
+            name == "class_weights" and (hasattr(value, "keys") or isinstance(value, set))
+        ):
+            raise ValueError(
+                f"{name} must be a list in order, not a {type(value).__name__}: classes are negative, positive"
+            )
         if name in ("intercept", "independent", "quiet"):
             found += [f"--{flag}"] if value else ["--no-intercept"] * (name == "intercept")
         elif text := _text(value):

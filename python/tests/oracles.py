@@ -6,9 +6,7 @@ from scipy.optimize import linprog
 
 
 def signed(x, y):
-    """The rows times their labels, with columns of one size, which changes none of the answers below."""
-    sizes = np.abs(x).max(0)
-    return np.where(np.asarray(y)[:, None] > 0, x, -x) / np.where(sizes > 0, sizes, 1)
+    return np.where(np.asarray(y)[:, None] > 0, x, -x)
 
 
 def has_minimiser(x, y):

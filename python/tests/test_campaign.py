@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from flipfit import _native
-from oracles import is_separable, has_minimiser, least_hinge
+from oracles import has_minimiser, is_separable, least_hinge
 from tables import ESTIMATORS, LOSSES, draw
 
 SEEDS = range(*map(int, os.environ.get("FLIPFIT_CAMPAIGN", "0:40").split(":")))
@@ -31,7 +31,9 @@ def table(request, backend):
 
 
 def with_ones(table):
-    return np.c_[table.x, np.ones(len(table.x))] if table.intercept else table.x
+    """With columns of one size too, which changes no linear program's answer."""
+    x = table.x / np.where(table.x.any(0), np.abs(table.x).max(0), 1)
+    return np.c_[x, np.ones(len(x))] if table.intercept else x
 
 
 def status_by_linear_programs(x, y):
@@ -113,7 +115,9 @@ def test_fit(table, backend, tmp_path, capfd):
             reports = []
             for name in (backend, "reference"):
                 rho = 0 if estimator == "plain" else RHO
-                _native.main([*words, f"--loss={loss}", f"--estimator={estimator}", f"--rho={rho}", f"--backend={name}"])
+                _native.main(
+                    [*words, f"--loss={loss}", f"--estimator={estimator}", f"--rho={rho}", f"--backend={name}"]
+                )
                 reports.append(json.loads(capfd.readouterr().out))
             found, expected = reports
             assert (found["status"], found["diverging"]) == (expected["status"], expected["diverging"])

@@ -40,3 +40,10 @@ def test_data_and_threshold_studies_are_spread_too(client, data):
         pd.testing.assert_frame_equal(
             study(client=client, trials=30, **options).summary, study(trials=30, **options).summary
         )
+
+
+def test_workers_take_the_folders_options(client, tmp_path):
+    options = dict(n=60, d=3, rho=0.2, seed=5)
+    flipfit.sweep(trials=10, out=tmp_path, **options)
+    spread = flipfit.sweep(client=client, trials=30, out=tmp_path).summary
+    pd.testing.assert_frame_equal(spread, flipfit.sweep(trials=30, **options).summary)

@@ -79,3 +79,19 @@ def test_unaligned_arrays_give_the_same_fits(data):
         found, expected = (flipfit.Classifier().fit(x, y).decision_function(x) for x in (odd, x))
         assert (found == expected).all()
         assert flipfit.sweep(data=(odd, y), trials=2).summary.equals(flipfit.sweep(data=data, trials=2).summary)
+
+
+def test_class_weights_are_taken_by_label(data):
+    x, y = data[0], data[1] + 1
+    for weights in ({1: 10, 2: 1}, {2: 3}, "balanced"):
+        model = LogisticRegression(C=np.inf, class_weight=weights, tol=1e-12, solver="newton-cholesky").fit(x, y)
+        np.testing.assert_allclose(flipfit.Classifier(class_weights=weights).fit(x, y).coef_, model.coef_, rtol=1e-6)
+    with pytest.raises(ValueError, match="not in class_weight"):
+        flipfit.Classifier(class_weights={0: 10, 1: 1}).fit(x, y)
+    with pytest.raises(ValueError, match="not a dict"):
+        flipfit.fit_batch(*data, class_weights={1: 10, 2: 1})
+
+
+def test_a_refit_with_a_kernel_has_no_coefficients(data):
+    model = flipfit.Classifier("unhinged", l2=1).fit(*data).set_params(kernel="rbf").fit(*data)
+    assert not hasattr(model, "coef_") and not hasattr(model, "intercept_")

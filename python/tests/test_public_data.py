@@ -46,5 +46,5 @@ def test_the_tables_reproduce():
     "name, loss, rho, trial", [("spambase", "logistic", 0.1, 78), ("splice_onehot", "squared-hinge", 0.4, 3)]
 )
 def test_weights_are_right_along_flat_directions(name, loss, rho, trial):
-    options = dict(loss=loss, rho=rho, l2=[0, 0.001], first_trial=trial, trials=1, backend="cpu")
+    options = dict(loss=loss, rho=rho, l2=[0, 0.001], first_trial=trial, trials=1, splits=10, backend="cpu")
     assert flipfit.verify(FOLDER / f"{name}.csv", **options).passed

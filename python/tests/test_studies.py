@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars
 import pytest
+from scipy.stats import ttest_1samp
 from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
@@ -126,3 +127,20 @@ def test_a_forked_child_is_told_to_spawn():
             os._exit(int("spawn" not in str(error)))
         os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_plot_is_saved_only_as_svg(tmp_path):
+    plot = flipfit.sweep(n=50, d=3, **SMALL).plot()
+    with pytest.raises(ValueError, match="end the name in .svg"):
+        plot.save(tmp_path / "x.pdf")
+    plot.save(tmp_path / "x.SVG")
+    assert [path.name for path in tmp_path.iterdir()] == ["x.SVG"]
+
+
+def test_intervals_are_students_over_a_hundred_splits(data, tmp_path):
+    row = flipfit.sweep(data, rho=0.2, trials=300, keep="fits", out=tmp_path).summary.iloc[0]
+    by_split = pd.read_parquet(tmp_path / "fits").groupby("split").error.mean()
+    assert len(by_split) == row.splits == 100
+    assert (row.error_low, row.error_high) == pytest.approx(tuple(ttest_1samp(by_split, 0).confidence_interval()))
+    with pytest.warns(UserWarning, match="conditional on it"):
+        flipfit.sweep(data, splits=1, **SMALL)

@@ -96,3 +96,16 @@ pub fn filled<T: Clone + Default + Send>(
     map(ranges(count, size).zip(values.chunks_mut(size)), |(range, values)| fill(range, values));
     values
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_holds_for_nested_work_too() {
+        for threads in [1, 3] {
+            Limit::new(Some(threads)).impose();
+            assert_eq!(map(0..2, |_| map(0..2, |_| rayon::current_num_threads())), [[threads; 2]; 2]);
+        }
+    }
+}

@@ -12,6 +12,8 @@ const VALLEY: (f64, [f64; 2]) = (5e-5, [5e-4, 4e-3]);
 const CORNER_ERROR: (f64, f64) = (70.0, 20.0);
 /// Aiming at this share of the curvature met, times its ratio to the loss's own, lets most of a table's fits be enclosed.
 const HIDDEN_SHARE: f64 = 0.125;
+/// A corner that left less would be too sharp for float64 to find the rows on it.
+pub const LEAST_GAP: f64 = 5e-10;
 /// A corner is narrowed once its gap is this share of the slack |g| |w|.
 const GAP_SHARE: f64 = 0.03;
 /// A fall in the objective that is this share of its terms' sizes is rounding, in float64.
@@ -130,7 +132,7 @@ impl Descent {
 
 /// At the minimum of a rounded objective, the exact one is within the gap of its own.
 pub fn is_gap_closed(gap: f64, objective: f64, tol: f64) -> bool {
-    gap <= CORNER_ERROR.1 * tol * objective.abs()
+    gap <= (CORNER_ERROR.1 * tol * objective.abs()).max(LEAST_GAP)
 }
 
 /// What one step of Newton's method says of its starting point.

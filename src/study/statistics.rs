@@ -102,9 +102,9 @@ impl Estimate {
         self.standard_error.map(|error| student_quantile(self.degrees_of_freedom) * error)
     }
 
-    /// The ends of that interval.
-    pub fn interval(&self) -> [Option<f64>; 2] {
-        [-1.0, 1.0].map(|side| Some(self.value? + side * self.half_width()?))
+    /// The ends of that interval, within the values that the quantity can take.
+    pub fn interval(&self, least: f64, most: f64) -> [Option<f64>; 2] {
+        [-1.0, 1.0].map(|side| Some((self.value? + side * self.half_width()?).clamp(least, most)))
     }
 }
 
@@ -170,7 +170,11 @@ mod tests {
         assert_relative_eq!(estimate.standard_error.unwrap(), (7.0f64 / 3.0).sqrt(), epsilon = 1e-12);
         assert_relative_eq!(estimate.deviation.unwrap(), 2f64.sqrt(), epsilon = 1e-12);
         // SciPy: t.ppf(0.975, 2), since there are three splits, and t.ppf(0.975, 99).
-        assert_relative_eq!(estimate.interval()[1].unwrap(), 3.0 + 4.302653 * (7.0f64 / 3.0).sqrt(), epsilon = 1e-5);
+        assert_relative_eq!(
+            estimate.interval(0.0, 99.0)[1].unwrap(),
+            3.0 + 4.302653 * (7.0f64 / 3.0).sqrt(),
+            epsilon = 1e-5
+        );
         assert_relative_eq!(student_quantile(99), 1.984217, epsilon = 1e-6);
     }
 

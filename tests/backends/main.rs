@@ -12,6 +12,7 @@ mod oracle;
 #[path = "../support/mod.rs"]
 mod support;
 mod sweeps;
+mod tables;
 mod verify;
 
 use flipfit::solver::Backend;
@@ -32,7 +33,8 @@ fn main() {
     let skip_units = adapter.and_then(|adapter| adapter.units).is_none()
         && std::env::var_os("FLIPFIT_REQUIRE_MATRIX_UNITS").is_none();
     let everywhere =
-        [cases::ALL, data::ALL, evaluation::ALL, existence::ALL, kernel::ALL, sweeps::ALL, verify::ALL].concat();
+        [cases::ALL, data::ALL, evaluation::ALL, existence::ALL, kernel::ALL, sweeps::ALL, tables::ALL, verify::ALL]
+            .concat();
     let suites = [
         ("reference", BackendChoice::Reference, false, everywhere.clone()),
         ("cpu", BackendChoice::Cpu, false, [&everywhere, evaluation::CPU].concat()),

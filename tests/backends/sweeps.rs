@@ -17,6 +17,7 @@ pub const ALL: &[Test] = tests![
     tiny_hinge_problems_all_end_at_their_optimum,
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
     a_saddle_is_not_taken_for_a_minimum,
+    a_plateau_is_not_taken_for_a_minimum,
     runaway_weights_are_not_converged,
     lopsided_class_weights_turn_the_corrected_square_over,
 ];
@@ -140,6 +141,13 @@ fn a_saddle_is_not_taken_for_a_minimum(backend: BackendChoice) {
         let run = crate::support::flipfit(&format!("verify --backend {backend} {options}"));
         assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
     }
+}
+
+fn a_plateau_is_not_taken_for_a_minimum(backend: BackendChoice) {
+    let model = "--n 443 --d 90 --features uniform --signal '6*x1-3' --intercept --seed 162";
+    let options = "--loss tangent --estimator corrected --l2 0.1 --rho 0,0.02,0.1,0.3,0.45 --trials 30";
+    let run = crate::support::flipfit(&format!("verify --backend {backend} {model} {options}"));
+    assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
 }
 
 fn a_profile_times_every_pass(backend: BackendChoice) {

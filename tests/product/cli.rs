@@ -127,7 +127,7 @@ fn threshold_picks_its_own_rates_and_says_when_there_is_no_boundary() {
 
 #[test]
 fn losses_on_a_file_are_compared_on_the_same_flips() {
-    let rows = flipfit("sweep --data tests/fixtures/cases/outlier_overflow.csv --loss logistic,square --rho 0,0.2 --trials 45 --format json").rows();
+    let rows = flipfit("sweep --data tests/fixtures/cases/outlier_overflow.csv --loss logistic,square --rho 0,0.2 --splits 10 --trials 45 --format json").rows();
     assert!(rows.iter().all(|row| row["trials"] == 45 && row["n"] == 961));
     assert_eq!((&rows[1]["flip_rate"], &rows[3]["versus"]), (&rows[3]["flip_rate"], &"logistic".into()));
     approx::assert_abs_diff_eq!(

@@ -127,6 +127,7 @@ fn extended_and_mended() {
             let mended = run(77);
             assert!(mended.stdout == expected && mended.stderr.contains("damaged"), "{}", mended.stderr);
             assert_each_fit_once(folder.path(), 308);
+            assert!(contents(&folder.path().join("damaged")).values().any(|kept| *kept == bytes[..bytes.len() - 5]));
         }
     }
 }
@@ -137,9 +138,7 @@ fn another_run_or_a_second_process_is_refused_and_touches_nothing() {
     let run = |options: &str| flipfit(&format!("{SMALL} {options} --out {}", quoted(folder.path())));
     assert_eq!(run("--trials 30").code, 0);
     let before = contents(folder.path());
-    for (options, cause) in
-        [("--trials 30 --seed 1", "seed"), ("--trials 20", "trials"), ("--trials 30 --backend reference", "backend")]
-    {
+    for (options, cause) in [("--trials 30 --seed 1", "seed"), ("--trials 30 --backend reference", "backend")] {
         assert!(run(options).code == 2 && run(options).stderr.contains(cause));
     }
     let lock = fs::File::open(folder.path().join(".lock")).unwrap();
@@ -170,27 +169,117 @@ fn a_full_disk_leaves_the_folder_valid() {
     assert_eq!(summary(&command(500)), summary(&format!("{SMALL} --trials 500")));
 }
 
-#[test]
-fn a_folder_of_format_1_opens() {
-    let (fixture, copy) = (Path::new("tests/fixtures/run-format-1"), tempfile::tempdir().unwrap());
-    for (path, bytes) in contents(fixture) {
-        let path = copy.path().join(path.strip_prefix(fixture).unwrap());
+fn copy_of(fixture: &str) -> tempfile::TempDir {
+    let (fixture, copy) = (Path::new("tests/fixtures").join(fixture), tempfile::tempdir().unwrap());
+    for (path, bytes) in contents(&fixture) {
+        let path = copy.path().join(path.strip_prefix(&fixture).unwrap());
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, bytes)).unwrap();
     }
-    assert!(summary(&format!("plot {}", quoted(copy.path()))).contains("risk.svg"));
-    assert!(fs::read_to_string(copy.path().join("risk.svg")).unwrap().contains("n = 30, d = 2"));
-    let resumed = flipfit(&format!(
-        "sweep --n 30 --d 2 --rho 0,0.2 --trials 6 --keep weights --format json --out {}",
-        quoted(copy.path())
-    ));
-    assert!(resumed.stderr.contains("12 fits were in the folder already"));
-    let stored =
-        csv::Reader::from_path(fixture.join("summary.csv")).unwrap().into_deserialize::<BTreeMap<String, String>>();
-    for (row, stored) in resumed.rows().iter().zip(stored.map(Result::unwrap)) {
+    copy
+}
+
+/// Asserts that `found` has every value of the CSV file `stored`.
+fn assert_holds(found: &str, stored: &str) {
+    let rows = |text: &str| -> Vec<BTreeMap<String, String>> {
+        csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+    };
+    assert_eq!(rows(found).len(), rows(stored).len());
+    for (found, stored) in rows(found).into_iter().zip(rows(stored)) {
+        // Population values are not stored, but computed afresh.
+        stored
+            .iter()
+            .filter(|(name, _)| !name.starts_with("population"))
+            .for_each(|(name, value)| assert_eq!(&found[name], value, "{name}"));
+    }
+}
+
+#[test]
+fn a_folder_of_every_format_opens_and_can_be_extended() {
+    let on_a_file = "--data tests/fixtures/cases/labels_one_two.csv";
+    for (fixture, options, fits) in
+        [("run-format-1", "", 12), ("run-format-1-on-a-file", on_a_file, 40), ("run-format-2", "", 12)]
+    {
+        let copy = copy_of(fixture);
+        let (folder, read) =
+            (quoted(copy.path()), |name| fs::read_to_string(copy.path().join(name)).unwrap_or_default());
+        let stored = ["summary.csv", "pairs.csv"].map(read);
+        assert!(summary(&format!("plot {folder}")).contains("risk.svg") && read("risk.svg").contains("n = "));
+        assert_holds(&summary(&format!("summary {folder} --format csv")), &stored[0]);
+        let resumed = flipfit(&format!("sweep {options} --out {folder}"));
+        assert!(resumed.stderr.contains(&format!("{fits} fits were in the folder already")), "{}", resumed.stderr);
+        assert_eq!(resumed.stderr.contains("0.1.0"), !options.is_empty());
+        ["summary.csv", "pairs.csv"]
+            .map(read)
+            .iter()
+            .zip(&stored)
+            .for_each(|(found, stored)| assert_holds(found, stored));
         assert!(
-            ["converged", "risk", "risk_se", "error"]
+            flipfit(&format!("sweep --trials 50 --out {folder} --format json"))
+                .rows()
                 .iter()
-                .all(|&name| number(&row[name]) == stored[name].parse::<f64>().unwrap())
+                .all(|row| row["trials"] == 50)
         );
     }
+}
+
+#[test]
+fn what_cannot_be_read_stops_a_run_and_stays() {
+    let later_format = |folder: &Path| {
+        let body = r#"{"format":9,"sums":[]}"#;
+        fs::write(folder.join("parts/00000000.json"), format!("{:08x}\n{body}", crc32fast::hash(body.as_bytes())))
+            .unwrap();
+    };
+    let moved_fits = |folder: &Path| fs::rename(folder.join("fits"), folder.join("elsewhere")).unwrap();
+    let unreadable = |folder: &Path| fs::create_dir(folder.join("parts/00000001.json")).unwrap();
+    let faults: [(&dyn Fn(&Path), &str); 3] =
+        [(&later_format, "format"), (&moved_fits, "put it back"), (&unreadable, "00000001.json")];
+    for (fault, cause) in faults {
+        let copy = copy_of("run-format-2");
+        fault(copy.path());
+        fs::write(copy.path().join(".lock"), "").unwrap();
+        let (before, run) =
+            (contents(copy.path()), flipfit(&format!("sweep --trials 9 --out {}", quoted(copy.path()))));
+        assert!(run.code == 2 && run.stderr.contains(cause), "{}", run.stderr);
+        assert_eq!(contents(copy.path()), before);
+    }
+}
+
+#[test]
+fn the_folder_supplies_options_and_takes_any_number_of_trials() {
+    for plain in [SMALL, ON_A_FILE, "threshold --n 60 --d 4 --independent --format csv"] {
+        let (folder, command) = (tempfile::tempdir().unwrap(), plain.split(' ').next().unwrap());
+        let (out, expected) = (quoted(folder.path()), |trials| summary(&format!("{plain} --trials {trials}")));
+        let resumed = |options: &str| summary(&format!("{command} {options} --out {out} --format csv"));
+        summary(&format!("{plain} --trials 30 --keep fits --out {out}"));
+        fs::write(folder.path().join("parts/1.txt"), "a note").unwrap();
+        assert_eq!(resumed(""), expected(30));
+        assert_eq!(resumed("--trials 20"), expected(20));
+        assert_eq!(summary(&format!("summary {out} --format csv")), expected(30), "the further trials stay");
+        assert_eq!(resumed("--trials 45"), expected(45));
+        assert_eq!(summary(&format!("summary {out} --format csv")), expected(45));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_mistaken_extension_that_is_interrupted_loses_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let command = |trials| format!("{SMALL} --backend cpu --trials {trials} --out {}", quoted(folder.path()));
+    let (finished, commits) = (summary(&command(30)), || fs::read_dir(folder.path().join("parts")).unwrap().count());
+    let (before, mut extension) = (commits(), Command::new("env"));
+    // A shell that runs the tests in the background has told them to ignore the signal.
+    extension
+        .args(["--default-signal=INT"].iter().filter(|_| cfg!(target_os = "linux")))
+        .arg(env!("CARGO_BIN_EXE_flipfit"));
+    let child = extension.args(shlex::split(&command(50_000_000)).unwrap()).stderr(Stdio::piped()).spawn().unwrap();
+    while commits() == before {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    let stopped = child.wait_with_output().unwrap();
+    let message = String::from_utf8_lossy(&stopped.stderr);
+    assert!(stopped.status.code() == Some(130) && message.contains("finished fits are saved in"), "{message}");
+    assert_eq!(fs::read_to_string(folder.path().join("summary.csv")).unwrap(), finished);
+    assert!(number(&flipfit(&format!("summary {} --format json", quoted(folder.path()))).rows()[0]["trials"]) > 30.0);
+    assert_eq!(summary(&command(30)), finished);
 }

@@ -6,6 +6,7 @@ mod folders;
 mod large_tables;
 mod models;
 mod papers;
+mod populations;
 mod risks;
 mod shaders;
 #[path = "../support/mod.rs"]

@@ -111,3 +111,23 @@ fn a_kernel_sweep_learns_what_no_line_can() {
     let rows = flipfit("sweep --kernel rbf --bandwidth 0.5 --signal x1*x2 --labels sign --n 400 --d 2 --rho 0,0.2 --trials 20 --format json").rows();
     assert!(number(&rows[0]["error"]) < 0.08 && number(&rows[1]["error"]) < 0.15 && number(&rows[1]["auc"]) > 0.9);
 }
+
+#[test]
+fn a_column_called_intercept_keeps_its_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("rows.csv");
+    fs::write(&file, "intercept,y\n1,0\n2,1\n3,0\n4,1\n").unwrap();
+    let terms = flipfit(&format!("fit {} --format csv", quoted(&file))).stdout;
+    assert_eq!(
+        terms.lines().map(|line| line.split(',').next().unwrap()).collect::<Vec<_>>(),
+        ["term", "intercept", "intercept_"]
+    );
+}
+
+#[test]
+fn a_libsvm_file_has_no_columns_but_its_own() {
+    for option in ["--rate-column flip", "--weight-column f99", "--label fraud"] {
+        let run = flipfit(&format!("sweep --data tests/fixtures/tables/comments.svm {option} --trials 2"));
+        assert!(run.code == 2 && run.stderr.contains("it has no column"), "{}", run.stderr);
+    }
+}

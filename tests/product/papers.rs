@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use flipfit::model::{Dataset, Loss};
 use flipfit::study::fit::Scorer;
-use flipfit::study::ranking::Ranking;
+use flipfit::study::ranking::{Ranked, Ties};
 use flipfit::study::{ClassWeights, Estimator};
 use flipfit::{BackendChoice, Batch, FitSpec, Hardware};
 use rand::rngs::ChaCha8Rng;
@@ -148,7 +148,8 @@ fn balanced_error_and_auc_are_affine_in_the_noise() {
         let labels: Vec<_> = [false, true].into_iter().chain((0..20).map(|_| stream.random_bool(0.3))).collect();
         let scores: Vec<_> = labels.iter().map(|_| f64::from(stream.random_range(-3..3)) + 0.5).collect();
         let flipped: Vec<_> = labels.repeat(4).into_iter().chain(labels.iter().map(|label| !label)).collect();
-        let (clean, noisy) = (Ranking::new(&scores, &labels, None), Ranking::new(&scores.repeat(5), &flipped, None));
+        let metrics = |scores: &[f64], labels| Ranked::new(scores, labels, None, Ties::Exact).metrics(None);
+        let (clean, noisy) = (metrics(&scores, &labels), metrics(&scores.repeat(5), &flipped));
         let share = labels.iter().filter(|&&label| label).count() as f64 / 22.0;
         let [alpha, beta] = [share, 1.0 - share].map(|share| 0.2 * (1.0 - share) / (0.8 * share + 0.2 * (1.0 - share)));
         for (clean, noisy) in [(clean.balanced_error, noisy.balanced_error), (clean.auc, noisy.auc)] {
@@ -168,5 +169,26 @@ fn everything_reproduces() {
         ["limits.csv", "mease.md", "figure1.tex", "figure1-risk.svg", "landscapes.svg"]
             .iter()
             .all(|name| folder.path().join(name).exists())
+    );
+}
+
+#[test]
+fn reproduce_writes_only_into_its_own_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = || flipfit(&format!("reproduce limits --out {}", quoted(folder.path()))).code;
+    assert_eq!([run(), run()], [0, 0]);
+    std::fs::write(folder.path().join("rules.txt"), "House rules").unwrap();
+    assert_eq!(run(), 2);
+    assert_eq!(std::fs::read_to_string(folder.path().join("rules.txt")).unwrap(), "House rules");
+}
+
+#[test]
+fn paired_trials_show_that_noise_lowers_the_risk_at_both_sizes() {
+    let claims = flipfit("reproduce figure1 --format json").rows();
+    let paired: Vec<_> =
+        claims.iter().filter(|claim| claim["quantity"] == "paired change in risk from rho 0").collect();
+    assert_eq!(paired.len(), 2);
+    assert!(
+        paired.iter().all(|claim| claim["flipfit"].as_f64() < Some(-1e-4) && claim["agrees_with_recomputed"] == true)
     );
 }

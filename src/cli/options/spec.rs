@@ -33,7 +33,7 @@ pub struct SolverOptions {
     /// The largest gradient entry of a converged fit [default: 1e-5]
     #[arg(long, allow_hyphen_values = true)]
     tol: Option<f64>,
-    /// Rounds of descent after which Newton's method finishes a fit in float64 [default: 1000]
+    /// The most rounds of descent before Newton's method finishes a fit in float64 [default: 1000]
     #[arg(long)]
     max_rounds: Option<u32>,
     /// Fit an intercept, which is not penalised [default: for files only]

@@ -43,8 +43,8 @@ pub struct Point {
 }
 
 impl Point {
-    pub fn new(x: f64, y: f64, error: Option<f64>) -> Self {
-        Self { x, y, bar: [-1.0, 1.0].map(|side| y + side * error.unwrap_or(0.0)) }
+    pub fn new(x: f64, y: f64) -> Self {
+        Self { x, y, bar: [y; 2] }
     }
 }
 

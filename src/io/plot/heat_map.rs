@@ -32,13 +32,13 @@ pub fn heat_maps(name: &str, landscapes: &[Landscape]) -> Vec<(String, String)> 
             (0..side).step_by(stride).flat_map(|first| (0..side).step_by(stride).map(move |second| (first, second)))
         {
             let shade = bounds.partition_point(|&bound| bound <= landscape.risks[first * side + second]);
-            series[shade].points.push(Point::new(landscape.grid[first], landscape.grid[second], None));
+            series[shade].points.push(Point::new(landscape.grid[first], landscape.grid[second]));
         }
         series.push(Series::new(
             "minimiser",
             Mark::Dots,
             1,
-            vec![Point::new(landscape.minimiser[0], landscape.minimiser[1], None)],
+            vec![Point::new(landscape.minimiser[0], landscape.minimiser[1])],
         ));
         let axis = |label| Axis::linear(label, landscape.grid.iter().copied());
         let title = format!("{}: risk from {:.3} to {:.3}", landscape.loss, sorted[0], sorted[sorted.len() - 1]);

@@ -4,21 +4,21 @@ use super::chart::{self, Axis, Mark, Panel, Point, Series};
 use super::short;
 use crate::study::sweep::Row;
 
-/// A mean, and the upper end of its interval.
-type Estimate = fn(&Row) -> (Option<f64>, Option<f64>);
+/// A mean, and the ends of its interval.
+type Estimate = fn(&Row) -> (Option<f64>, [Option<f64>; 2]);
 
 /// Losses have their own scales, so each has its own panel of risks. Errors and AUCs share one.
 pub fn figures(rows: &[Row]) -> Vec<(String, String)> {
     let pages = |name, label, is_risk, estimate| chart::pages(name, &panels(rows, label, is_risk, estimate));
-    let risk = pages("risk", "clean risk", true, |row| (row.risk, row.risk_high));
-    let error = pages("error", "clean 0-1 error", false, |row| (row.error, row.error_high));
-    [risk, error, pages("auc", "AUC on clean labels", false, |row| (row.auc, row.auc_high))].concat()
+    let risk = pages("risk", "clean risk", true, |row| (row.risk, [row.risk_low, row.risk_high]));
+    let error = pages("error", "clean 0-1 error", false, |row| (row.error, [row.error_low, row.error_high]));
+    [risk, error, pages("auc", "AUC on clean labels", false, |row| (row.auc, [row.auc_low, row.auc_high]))].concat()
 }
 
 fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Panel> {
     let point =
-        |row: &Row| estimate(row).0.map(|mean| Point::new(row.rho, mean, estimate(row).1.map(|high| high - mean)));
-    let ideal = |row: &Row| row.population_risk.filter(|_| is_risk).map(|risk| Point::new(row.rho, risk, None));
+        |row: &Row| estimate(row).0.map(|y| Point { x: row.rho, y, bar: estimate(row).1.map(|end| end.unwrap_or(y)) });
+    let ideal = |row: &Row| row.population_risk.filter(|_| is_risk).map(|risk| Point::new(row.rho, risk));
     let is_conditional = |row: &Row| if is_risk { row.conditional } else { row.scored < row.trials };
     let x = Axis::over("flip rate ρ", all.iter().map(|row| row.rho));
     let panel = |rows: &[Row]| {
@@ -37,7 +37,7 @@ fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Pa
                 let noiseless = rows.iter().find(|row| row.rho == 0.0).and_then(point);
                 let level = noiseless
                     .iter()
-                    .flat_map(|point| [0.0, rows[rows.len() - 1].rho].map(|rho| Point::new(rho, point.y, None)));
+                    .flat_map(|point| [0.0, rows[rows.len() - 1].rho].map(|rho| Point::new(rho, point.y)));
                 series.push(Series::new("fit at ρ = 0", Mark::Dashes, 6, level.collect()));
                 series.push(Series::new(
                     "population minimiser",

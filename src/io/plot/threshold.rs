@@ -31,7 +31,7 @@ pub fn figures(design: &Design, rows: &[Row]) -> Vec<(String, String)> {
     ];
     let ratio = |title, label, of: fn(&Row) -> Option<f64>| {
         curves(&shapes, title, "flip rate ρ", label, |row| {
-            of(row).filter(|_| row.p_exists >= 0.99).map(|ratio| Point::new(row.rho, ratio, None))
+            of(row).filter(|_| row.p_exists >= 0.99).map(|ratio| Point::new(row.rho, ratio))
         })
     };
     let bounds = [
@@ -69,7 +69,7 @@ fn curves(shapes: &[&[Row]], title: &str, x: &str, y: &str, point: impl Fn(&Row)
 }
 
 fn phase(design: &Design, rows: &[Row]) -> Panel {
-    let place = |row: &Row| Point::new(row.d as f64 / row.n as f64, row.rho, None);
+    let place = |row: &Row| Point::new(row.d as f64 / row.n as f64, row.rho);
     let shown = || rows.iter().filter(|row| row.rho > 0.0);
     let x = Axis::logarithmic("d / n", rows.iter().flat_map(|row| [0.8, 1.25].map(|margin| margin * place(row).x)));
     let y = Axis::logarithmic("flip rate ρ", shown().map(|row| row.rho).chain([0.5]));
@@ -77,11 +77,11 @@ fn phase(design: &Design, rows: &[Row]) -> Panel {
     let within = |point: &Point| x.holds(point.x) && y.holds(point.y) && point.y <= 0.5;
 
     let boundary = phase_boundary(&design.spec, &design.shapes[0]);
-    let predicted = across(&y).map(|rho| Point::new(boundary.ratio(rho.min(0.5)), rho.min(0.5), None)).filter(within);
+    let predicted = across(&y).map(|rho| Point::new(boundary.ratio(rho.min(0.5)), rho.min(0.5))).filter(within);
     let mut series = vec![Series::new("Candès-Sur boundary", Mark::Line, 7, predicted.collect())];
     let (least, most) = (design.spec.n[0], design.spec.n[design.spec.n.len() - 1]);
     for (index, n) in [least].into_iter().chain((most > least).then_some(most)).enumerate() {
-        let points = across(&x).map(|ratio| Point::new(ratio, ratio * (n as f64).ln(), None)).filter(within);
+        let points = across(&x).map(|ratio| Point::new(ratio, ratio * (n as f64).ln())).filter(within);
         series.push(Series::new(&format!("ρ = d log n / n at n = {n}"), Mark::Dashes, 2 + index, points.collect()));
     }
     for (index, &(_, label, colour)) in CLASSES.iter().enumerate() {
@@ -96,7 +96,7 @@ fn phase(design: &Design, rows: &[Row]) -> Panel {
 fn law(shapes: &[&[Row]], label: &str, theorem: f64, fitted: Option<f64>, of: fn(&Row) -> Option<f64>) -> Panel {
     let shown = |at_edge: bool| {
         let shapes = shapes.iter().map(|rows| &rows[0]).filter(|row| row.boundary.best_at_edge == Some(at_edge));
-        let points = shapes.filter_map(|row| Some(Point::new(theorem_rate(row.n, row.d), of(row)?, None)));
+        let points = shapes.filter_map(|row| Some(Point::new(theorem_rate(row.n, row.d), of(row)?)));
         points.filter(|point| point.x > 0.0 && point.y > 0.0).collect::<Vec<_>>()
     };
     let mut points = shown(false);
@@ -106,9 +106,7 @@ fn law(shapes: &[&[Row]], label: &str, theorem: f64, fitted: Option<f64>, of: fn
     let line = |slope: f64| {
         points
             .iter()
-            .map(|point| {
-                Point::new(point.x, middle(|point| point.y) * (point.x / middle(|point| point.x)).powf(slope), None)
-            })
+            .map(|point| Point::new(point.x, middle(|point| point.y) * (point.x / middle(|point| point.x)).powf(slope)))
             .collect()
     };
     let series = vec![

@@ -10,11 +10,11 @@ pub fn figures(findings: &Findings) -> Vec<(String, String)> {
             &check.to_string(),
             Mark::Dots,
             index,
-            vec![Point::new(finding.tolerance, finding.error / finding.tolerance, None)],
+            vec![Point::new(finding.tolerance, finding.error / finding.tolerance)],
         )
     };
     let mut series: Vec<_> = measured.enumerate().map(dot).collect();
-    let limit = series.iter().map(|series| Point::new(series.points[0].x, 1.0, None)).collect();
+    let limit = series.iter().map(|series| Point::new(series.points[0].x, 1.0)).collect();
     series.push(Series::new("the tolerance", Mark::Dashes, 7, limit));
     chart::pages(
         "verify",

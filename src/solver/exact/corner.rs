@@ -11,7 +11,7 @@ use crate::solver::course::FIRST_WIDTH;
 
 const NARROWING: f64 = 5.0;
 /// Float64 margins cannot resolve a narrower corner.
-const LAST_WIDTH: f64 = 1e-11;
+const LAST_WIDTH: f64 = 1e-12;
 /// A corner this many times `tol` wide usually leaves a small enough gap.
 const WIDTH_PER_TOL: f64 = 1e3;
 /// These three are in widths. A stage ends when no margin would move further than this.
@@ -29,11 +29,16 @@ impl Objective<'_> {
             (if corner_width > 0.0 { corner_width } else { FIRST_WIDTH }, self.margins(weights));
         let (norms, count, mut previous) = (self.row_norms(), weights.len(), None::<[Vec<f64>; 2]>);
         if self.fit.is_convex() && WIDTH_PER_TOL * tol < width {
-            let (first_gap, screen) = (width, Screen { count: ROWS_PER_WEIGHT.0 * count, reach: width });
-            width = WIDTH_PER_TOL * tol;
+            // A heavy penalty shrinks the scores, and the corner must shrink with them.
+            let (narrow, mut near) = ((WIDTH_PER_TOL * tol / self.fit.l2.max(1.0)).max(LAST_WIDTH), weights.to_vec());
             let follow =
-                |rows: &Objective, weights: &mut [f64]| rows.follow_central_path(weights, first_gap, SETTLED * width);
-            self.screened(screen, &norms, weights, &mut margins, follow)?;
+                |rows: &Objective, weights: &mut [f64]| rows.follow_central_path(weights, width, SETTLED * narrow);
+            let (screen, mut near_margins) =
+                (Screen { count: ROWS_PER_WEIGHT.0 * count, reach: width }, margins.clone());
+            if self.screened(screen, &norms, &mut near, &mut near_margins, follow)? {
+                weights.copy_from_slice(&near);
+                (width, margins) = (narrow, near_margins);
+            }
         }
         loop {
             let screen = Screen { count: ROWS_PER_WEIGHT.1 * count, reach: FELT * width };

@@ -11,6 +11,8 @@ use crate::Result;
 const MOST_STEPS: usize = 50;
 /// The share of the way to the boundary that a step goes.
 const REACH: f64 = 0.995;
+/// After a shorter step it is stuck at the boundary.
+const JAMMED: f64 = 1e-3;
 
 /// One side of one row's cost.
 struct Hinge {
@@ -51,8 +53,8 @@ impl Hinge {
 }
 
 impl Objective<'_> {
-    /// Follows the central path from `gap` down to `last_gap`. It stops early where rounding takes over.
-    pub(super) fn follow_central_path(&self, weights: &mut [f64], mut gap: f64, last_gap: f64) -> Result<()> {
+    /// Follows the central path from `gap` down to `last_gap`. Says whether it got there.
+    pub(super) fn follow_central_path(&self, weights: &mut [f64], mut gap: f64, last_gap: f64) -> Result<bool> {
         let mut hinges = Vec::new();
         for (index, (row, margin)) in self.rows.iter().zip(self.margins(weights)).enumerate() {
             let sides = [(1.0, row.own), (-1.0, row.mirrored)].into_iter().filter(|(_, weight)| *weight > 0.0);
@@ -74,7 +76,7 @@ impl Objective<'_> {
             let (direction, room) = self.towards(target, weights, &hessian, &mut hinges);
             let length = (REACH * room).min(1.0);
             gap = mean_gap(&hinges, length);
-            if !gap.is_finite() {
+            if !gap.is_finite() || length < JAMMED {
                 break;
             }
             weights.iter_mut().zip(direction).for_each(|(weight, change)| *weight += length * change);
@@ -82,10 +84,10 @@ impl Objective<'_> {
                 (0..4).for_each(|k| values[k] += length * changes[k]);
             }
             if gap <= last_gap {
-                break;
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 
     /// Newton's direction towards the point of the path at `gap`, and the length at which it meets the boundary.

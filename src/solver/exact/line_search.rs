@@ -79,14 +79,15 @@ impl<'a> Line<'a> {
     }
 
     /// A step at which the objective is lower and its slope has mostly gone. Its length is one wherever that will do.
-    pub fn search(&self) -> Step {
+    /// A step that `is_noise` has a slope that means nothing.
+    pub fn search(&self, is_noise: bool) -> Step {
         let rounding = OBJECTIVE_ROUNDING * self.start.size;
         let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
         for _ in 0..MOST_TRIALS {
             let step = self.at(length);
             let lower = step.rise <= rounding + SUFFICIENT_DECREASE * length * self.slope;
             let far_enough = step.slope.abs() <= -SLOPE_LEFT * self.slope || (length >= LONGEST && step.slope < 0.0);
-            if lower && (far_enough || -self.slope <= rounding) {
+            if lower && (far_enough || is_noise) {
                 return step;
             }
             *(if lower && step.slope < 0.0 { &mut short } else { &mut long }) = length;

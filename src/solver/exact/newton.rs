@@ -35,7 +35,7 @@ impl Objective<'_> {
         let wandering = (WANDERING.0 / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING.1);
         // A negative weight can leave an infimum that is never reached.
         let mut exists = convex && !fit.can_separate() && !(fit.can_be_unbounded() && fit.l2 == 0.0);
-        let (mut point, mut kept, mut idle) = (self.point(weights, knob), None, 0);
+        let (mut point, mut kept, mut idle, mut quiet) = (self.point(weights, knob), None, 0, 0);
         for _ in 0..if convex { most_steps } else { most_steps.min(wandering) } {
             self.interrupt.check()?;
             if let Some(ending) = self.proved_by(weights, &point.margins) {
@@ -60,11 +60,14 @@ impl Objective<'_> {
                 drift: hessian.drift,
             };
             let rests = found.is_still(settled) || found.is_spent();
+            // A row that has yet to leave a narrow corner adds too little to the objective to show there.
+            let is_noise = if knob > 0.0 { found.is_still(settled) } else { rests };
+            quiet = if is_noise { quiet + 1 } else { 0 };
             let off_saddle =
                 hessian.downward().filter(|_| rests).map(along).and_then(|line| Some((line.leave_saddle()?, line)));
             idle = if rests && off_saddle.is_none() { idle + 1 } else { 0 };
             let (step, Line { direction, shifts, largest_shift, .. }) =
-                off_saddle.unwrap_or_else(|| (line.search(), line));
+                off_saddle.unwrap_or_else(|| (line.search(is_noise), line));
 
             weights.iter_mut().zip(&direction).for_each(|(weight, direction)| *weight += step.length * direction);
             point.margins.iter_mut().zip(&shifts).for_each(|(margin, shift)| *margin += step.length * shift);
@@ -76,7 +79,8 @@ impl Objective<'_> {
             let value = self.value_from(&point.terms, weights);
             let ending = |status| Ending::new(status, value);
             // A step may be tiny only because it carries a huge row over a kink, so a rest counts the second time.
-            let at_minimum = if fit.loss.traits().flat { idle > 1 } else { found.proves_a_minimum(settled) };
+            let at_minimum =
+                if fit.loss.traits().flat { idle > 1 && quiet > 1 } else { found.proves_a_minimum(settled) };
             if at_minimum && (convex || dot(weights, weights).sqrt() < FARTHEST) {
                 return Ok(self.proved_by(weights, &point.margins).unwrap_or_else(|| ending(Status::Converged)));
             }
@@ -87,8 +91,8 @@ impl Objective<'_> {
                 }
             }
             if idle > IDLE_STEPS {
-                return Ok(if exists {
-                    Ending { is_tied: fit.l2 == 0.0, ..ending(Status::Converged) }
+                return Ok(if exists || fit.loss.traits().flat {
+                    Ending { is_tied: exists && fit.l2 == 0.0, ..ending(Status::Converged) }
                 } else {
                     ending(Status::Unfinished)
                 });

@@ -6,13 +6,15 @@
 
 use super::{Ending, Features, Objective};
 use crate::Result;
+use crate::model::loss::Kind;
 use crate::model::{Loss, Table};
+use crate::solver::convergence::LEAST_GAP;
 use crate::solver::{Fit, Status};
 
 const PENALTY: f64 = 1e-6;
 /// Tried in turn, until one leaves the objective this near its minimum.
-const VANISHING: [f64; 5] = [PENALTY, 1e-8, 1e-10, 1e-12, 1e-14];
-const EXCESS: f64 = 1e-10;
+const VANISHING: [f64; 6] = [1e-4, PENALTY, 1e-8, 1e-10, 1e-12, 1e-14];
+const EXCESS: f64 = 2.0 * LEAST_GAP;
 /// `Settings::tol` for these fits.
 const TOL: f64 = 1e-12;
 /// A minimiser is near enough to the penalised one for its corner to start out this narrow.
@@ -41,7 +43,8 @@ pub fn tie_break(
     if !has_minimiser && !objective.fit.is_convex() {
         penalised(Loss::Logistic, PENALTY).minimise(&mut found, 0.0, TOL)?;
     }
-    for l2 in VANISHING {
+    // At a corner a small enough penalty is exact, and the largest such is the best conditioned.
+    for &l2 in &VANISHING[usize::from(loss.traits().kind != Kind::Cornered)..] {
         let penalised = penalised(loss, l2);
         let settled = penalised.minimise(&mut found, CORNER_WIDTH, TOL)?.status == Status::Converged;
         if table.intercept && loss.traits().flat {

@@ -22,7 +22,7 @@ use crate::model::{Dataset, Loss, Scale, Scaling, Table};
 use crate::solver::{self, Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Outcome, Problem, Settings, Status};
 
 /// Under a loss with a corner, a coefficient that moves scores by less than this share of the most is residue.
-const RESIDUE: f64 = 1e-8;
+const RESIDUE: f64 = 1e-7;
 
 /// Each field is the command line's option of the same name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,6 +19,8 @@ const REFINEMENTS: usize = 6;
 const SETTLED: f64 = 1e-3;
 /// A smaller risk is zero but for the gaps between the points.
 const NO_RISK: f64 = 1e-6;
+/// Risks this close are equal but for rounding.
+const LEVEL: f64 = 1e-12;
 /// A corner starts this wide from a point near the minimiser.
 const NEAR_CORNER: f64 = 0.01;
 
@@ -158,6 +160,10 @@ impl Population<'_> {
             }
             _ => objective.minimise(found, 0.0, 1e-10).ok()?.status,
         };
+        // Pure noise leaves the hinge level around zero, which is the shortest of those minimisers.
+        if kind == Kind::Cornered && objective.value(&vec![0.0; found.len()]) <= objective.value(found) + LEVEL {
+            found.fill(0.0);
+        }
         let (intercept, weights) = (found.get(dimensions).copied().unwrap_or(0.0), &found[..dimensions]);
         let norm = weights
             .iter()

@@ -124,8 +124,8 @@ impl Tallies {
         let (cell, mean) = (&shape.cells[index], |metric| view.mean(metric));
         let [risk, error, balanced, auc, norm] =
             [Metric::Risk, Metric::Error, Metric::BalancedError, Metric::Auc, Metric::Norm].map(mean);
-        let [[risk_low, risk_high], [error_low, error_high], [auc_low, auc_high]] =
-            [risk, error, auc].map(|mean| mean.interval());
+        let [risk_low, risk_high] = risk.interval(f64::MIN, f64::MAX);
+        let [[error_low, error_high], [auc_low, auc_high]] = [error, auc].map(|share| share.interval(0.0, 1.0));
         let [risk_diff, error_diff] = [Metric::Risk, Metric::Error].map(|metric| view.difference(metric));
         let first_pair = Some(shape.pairs.partition_point(|pair| pair[0] < index))
             .filter(|&at| shape.pairs.get(at).is_some_and(|pair| pair[0] == index));

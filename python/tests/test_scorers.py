@@ -1,0 +1,116 @@
+"""The scorer of a fit without a unique minimiser, recomputed from the rule in docs/sweep.md, and weights as copies."""
+
+import flipfit
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import least_hinge
+from scipy.optimize import LinearConstraint, minimize
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+from tables import LOSSES, draw
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def standardised(table):
+    weights = np.ones(len(table.y)) if table.weights is None else table.weights
+    centred = table.x - np.average(table.x, 0, weights)
+    deviations = np.sqrt(np.average(centred**2, 0, weights))
+    return centred / np.where(deviations > 1e-9, deviations, 1), np.where(deviations > 1e-9, deviations, 1), weights
+
+
+def fit(table, backend, **options):
+    return flipfit.fit_batch(table.x, table.y, row_weights=table.weights, intercept=True, backend=backend, **options)
+
+
+def test_a_separated_fit_is_the_one_under_a_tiny_penalty(backend):
+    statuses = []
+    for table in map(draw, range(40)):
+        z, deviations, weights = standardised(table)
+        for found in (fit(table, backend, tol=tol) for tol in (1e-2, 1e-5)):
+            if found.status != "converged":
+                model = LogisticRegression(C=1e6 / weights.sum(), tol=1e-14, solver="newton-cholesky", max_iter=500)
+                np.testing.assert_allclose(
+                    found.weights * deviations, model.fit(z, table.y, weights).coef_[0], atol=1e-4
+                )
+                statuses.append(str(found.status))
+    assert statuses.count("separable") >= 10 and statuses.count("quasi_separable") >= 10
+
+
+def test_of_many_hinge_minimisers_the_shortest_is_taken(backend):
+    checked = 0
+    for table in (table for table in map(draw, range(60)) if len(table.y) <= 60):
+        (z, deviations, weights), n, d = standardised(table), *table.x.shape
+        signed = np.where(table.y[:, None], 1, -1) * np.c_[z, np.ones(n)]
+        least = least_hinge(np.c_[z, np.ones(n)], table.y, weights)
+        # The variables are the coefficients, the intercept and each row's loss.
+        rows = np.block([[signed, np.eye(n)], [np.zeros(d + 1), -weights / weights.sum()]])
+        shortest = minimize(
+            lambda v, d=d: (v[:d] @ v[:d] / 2, np.r_[v[:d], np.zeros(len(v) - d)]),
+            np.r_[np.zeros(d + 1), np.ones(n)],
+            jac=True,
+            method="SLSQP",
+            bounds=[(None, None)] * (d + 1) + [(0, None)] * n,
+            constraints=LinearConstraint(rows, np.r_[np.ones(n), -least - 1e-11]),
+            options=dict(ftol=1e-13, maxiter=1000),
+        )
+        if shortest.success:
+            found, checked = fit(table, backend, loss="hinge"), checked + 1
+            np.testing.assert_allclose(
+                z @ (found.weights * deviations), z @ shortest.x[:d], atol=1e-4 * (1 + shortest.fun)
+            )
+    assert checked >= 10
+
+
+def test_a_free_intercept_is_the_middle_of_its_range(backend):
+    x, y = np.random.default_rng(0).lognormal(size=(40, 3)), np.arange(40) % 2
+    found = flipfit.fit_batch(x, y, loss="hinge", l2=10, intercept=True, backend=backend)
+    assert found.intercept == pytest.approx(SVC(C=1 / 400, kernel="linear", tol=1e-9).fit(x, y).intercept_[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_wide_square_fit_is_the_least_norm_interpolant(backend, intercept, tmp_path):
+    options = dict(loss="square", n=10, d=500, rho=0.1, intercept=intercept, backend=backend)
+    summary = flipfit.sweep(trials=100, **options).summary
+    assert (summary.costless[0], summary.scored[0], summary.conditional[0]) == (0, 100, False)
+    flipfit.sweep(trials=1, keep="weights", out=tmp_path, export=tmp_path / "rows.csv", **options)
+    rows, weights = pd.read_csv(tmp_path / "rows.csv"), pd.read_parquet(tmp_path / "fits").weights[0]
+    x, y = rows.filter(like="x").to_numpy(), 2.0 * rows["y_at_0.1"].to_numpy() - 1
+    least_norm = np.linalg.lstsq(x - intercept * x.mean(0), y - intercept * y.mean(), rcond=1e-10)[0]
+    np.testing.assert_allclose(weights[:500], least_norm, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+def test_a_row_of_weight_k_is_k_copies(seed, scale):
+    table = draw(seed)
+    frame = table.frame.assign(count=np.random.default_rng(seed).integers(0, 4, len(table.y)))
+    copies = frame.loc[frame.index.repeat(frame["count"])].drop(columns="count")
+    options = dict(rho=0, trials=1, scale=scale, threshold="tuned", class_weights="balanced", backend="reference")
+    convex = [loss for loss in LOSSES if loss not in ("t-logistic", "tangent")]
+    for model in (dict(loss=convex, l2=[0, 0.01], tol=1e-9), dict(kernel="rbf", l2=1)):
+        weighted = flipfit.sweep(frame, test=frame, weight_column="count", **options, **model).summary
+        repeated = flipfit.sweep(copies, test=copies, **options, **model).summary
+        columns = ["converged", "separable", "risk", "error", "balanced_error", "auc", "norm"]
+        pd.testing.assert_frame_equal(weighted[columns], repeated[columns], atol=1e-5)
+
+
+def test_refitting_an_export_gives_the_kept_weights(data, tmp_path):
+    x, y = data
+    frame = pd.DataFrame(x, columns=["y", "y_at_0.1", "weight", "intercept"]).assign(
+        outcome=y, w=1 + np.arange(300) % 3
+    )
+    options = dict(label="outcome", weight_column="w", clean_fraction=0.3, noisy_weight=0.5, l2=0.1, rho=0.1, trials=1)
+    for _ in range(2):
+        flipfit.sweep(frame, keep="weights", out=tmp_path / "run", export=tmp_path / "rows.csv", **options)
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    assert list(rows) == [*frame.columns[:4], "y_", "y_at_0.1_", "weight_"]
+    x, weights = rows.iloc[:, :4].to_numpy(), rows.weight_.to_numpy()
+    deviations = np.sqrt(np.cov(x.T, aweights=weights, ddof=0).diagonal())
+    model = LogisticRegression(C=10 / weights.sum(), tol=1e-12, solver="newton-cholesky")
+    model.fit(x / deviations, rows["y_at_0.1_"], weights)
+    kept = pd.read_parquet(tmp_path / "run" / "fits").weights[0]
+    np.testing.assert_allclose(kept, np.r_[model.coef_[0] / deviations, model.intercept_], rtol=1e-3, atol=1e-5)
+    with pytest.raises(ValueError, match="rho-negative"):
+        flipfit.sweep(n=50, trials=1, rho=0.1, rho_negative=[0.1, 0.2], independent=True, export=tmp_path / "b.csv")
