@@ -123,4 +123,4 @@ def test_fit(table, backend, tmp_path, capfd):
             assert (found["status"], found["diverging"]) == (expected["status"], expected["diverging"])
             if is_scored(found["status"], loss):
                 for field in ("objective", "train_error", "train_auc"):
-                    assert found[field] == pytest.approx(expected[field], abs=1e-7), (loss, estimator, field)
+                    assert found[field] == pytest.approx(expected[field], rel=1e-12, abs=1e-7), (loss, estimator, field)

@@ -14,7 +14,19 @@ impl FromStr for Polynomial {
     type Err = String;
 
     fn from_str(text: &str) -> Parsed<Self> {
-        let mut reader = Reader { rest: text, nesting: 0 };
+        Self::read(text, false)
+    }
+}
+
+impl Polynomial {
+    /// One whose sign is that of `text` almost everywhere, with each factor's power taken down to one or zero.
+    /// Rounding hides the sign of an expanded power in a wide band around its root.
+    pub fn with_sign_of(text: &str) -> Parsed<Self> {
+        Self::read(text, true)
+    }
+
+    fn read(text: &str, sign_only: bool) -> Parsed<Self> {
+        let mut reader = Reader { rest: text, nesting: 0, sign_only };
         let polynomial = reader.sum()?;
         if !reader.rest.trim().is_empty() {
             return Err(reader.expected("+, -, *, / or ^"));
@@ -29,11 +41,18 @@ impl FromStr for Polynomial {
 struct Reader<'a> {
     rest: &'a str,
     nesting: usize,
+    /// Whether only the sign of what is being read matters.
+    sign_only: bool,
 }
 
 impl<'a> Reader<'a> {
     fn sum(&mut self) -> Parsed<Polynomial> {
-        let mut terms = self.product()?.terms().to_vec();
+        let (start, mut terms) = (self.rest, self.product()?.terms().to_vec());
+        // The sign of a sum depends on its terms' sizes, so it is read again in full.
+        if self.sign_only && self.next_is(&['+', '-', '−']) {
+            (self.rest, self.sign_only) = (start, false);
+            return self.sum().inspect(|_| self.sign_only = true);
+        }
         while self.next_is(&['+', '-', '−']) {
             terms.extend_from_slice(self.product()?.terms());
         }
@@ -77,7 +96,8 @@ impl<'a> Reader<'a> {
             let valid = self.number().parse().ok().filter(|&exponent| exponent <= Polynomial::MAX_DEGREE);
             exponent = valid.ok_or(format!("a power must be a whole number from 0 to {}", Polynomial::MAX_DEGREE))?;
         }
-        (0..exponent).try_fold(constant(sign), |power, _| multiply(&power, &base))
+        (0..if self.sign_only { exponent % 2 } else { exponent })
+            .try_fold(constant(sign), |power, _| multiply(&power, &base))
     }
 
     fn atom(&mut self) -> Parsed<Polynomial> {
@@ -179,6 +199,18 @@ mod tests {
         for (text, value) in cases {
             let ([found], _) = text.parse::<Polynomial>().unwrap().evaluate(&[[2.0], [-3.0]]);
             approx::assert_abs_diff_eq!(found, value, epsilon = 1e-12);
+        }
+    }
+
+    #[test]
+    fn only_factors_lose_their_powers_for_a_sign() {
+        let cases = [
+            ("-(x1-1)^3*(x2^3+1)^5/2^2", "-(x1-1)(x2^3+1)"),
+            ("((x1-1)^3)*x2^2", "x1-1"),
+            ("(x1-1)^3+x2", "(x1-1)^3+x2"),
+        ];
+        for (text, reduced) in cases {
+            assert_eq!(Polynomial::with_sign_of(text), reduced.parse());
         }
     }
 

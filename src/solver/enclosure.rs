@@ -14,6 +14,8 @@ use crate::model::products::gram_of;
 const RADIUS: f64 = 1e-2;
 /// c, over the loss's typical curvature.
 const CURVED: f64 = 0.125;
+/// A table is white only to within this.
+const WHITENESS: f64 = 1e-6;
 /// No margin that matters is larger.
 const FAR: f64 = 1e6;
 
@@ -33,7 +35,8 @@ impl Candidate<'_> {
         positive: impl Fn(usize) -> bool,
     ) -> bool {
         let (fit, radius) = (self.fit, RADIUS * self.weight_norm);
-        let (needed, curvature) = (self.gradient_bound / radius, CURVED * fit.curvature());
+        let curvature = CURVED * fit.curvature();
+        let needed = self.gradient_bound / radius + WHITENESS * curvature;
         let [low, high] = [-1.0, 1.0].map(|side| side * curved_up_to(fit, curvature, side));
         // Each row that can fall short, and its share of the Hessian times by how much.
         let mut short = Vec::new();

@@ -202,11 +202,6 @@ impl<'a> Finish<'a> {
         let (start, corner_width) =
             (weights.to_vec(), if course.was_kept() || course.outcome.stalled { 0.0 } else { course.knob });
         let mut ending = objective.minimise(weights, corner_width, tol)?;
-        // What is still open is tried from zero, so that the verdict does not hang on where descent stopped.
-        if ending.status == Status::Unfinished && fit.is_convex() {
-            weights.fill(0.0);
-            ending = objective.minimise(weights, 0.0, tol)?;
-        }
         if let Some(table) = table.filter(|_| ending.is_tied) {
             outcome.tie_broken = tie_break(objective, table, &mut ending, &start, weights)?;
         } else if self.problem.intercept

@@ -38,9 +38,11 @@ fn a_sample_that_cannot_tell_gives_null() {
 
 #[test]
 fn an_odd_power_has_the_labels_of_its_base() {
-    for (base, power) in [("x1-1", 3), ("x1-1", 11), ("x1+x2-0.5", 3)] {
-        let [plain, raised] = [1, power].map(|power| population(&format!("({base})^{power}"), "--l2 0.01"));
-        assert_abs_diff_eq!(number(&raised["population_risk"]), number(&plain["population_risk"]), epsilon = 1e-8);
+    assert_eq!(population("(x1-1)^11", "--intercept --l2 0.01"), population("x1-1", "--intercept --l2 0.01"));
+    // The added term keeps the cube from being seen as a factor.
+    for base in ["x1-1", "x1+x2-0.5"] {
+        let [plain, cubed] = [base, &format!("({base})^3+0")].map(|signal| population(signal, "--l2 0.01"));
+        assert_abs_diff_eq!(number(&cubed["population_risk"]), number(&plain["population_risk"]), epsilon = 1e-8);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The Hessian, or a positive stand-in for it, in factors that can serve several steps.
 
-use faer::linalg::solvers::{Llt, SelfAdjointEigen, Solve};
+use faer::linalg::solvers::SelfAdjointEigen;
 use faer::{Col, Mat, Side};
 
 use super::Objective;
@@ -20,7 +20,8 @@ const RIDGES: [f64; 3] = [1e-13, 1e-10, 1e-6];
 const LEAST_EIGENVALUE: f64 = 1e-12;
 
 enum Factors {
-    Cholesky(Llt<f64>),
+    /// The lower factor.
+    Cholesky(Mat<f64>),
     /// Its steps go by the eigenvalues' sizes, so they lead away from a saddle.
     Spectral(SelfAdjointEigen<f64>),
 }
@@ -73,14 +74,15 @@ impl Hessian {
         let cholesky = |matrix: &Mat<f64>| {
             let factor = matrix.llt(Side::Lower).ok()?;
             let least_pivot = factor.L().diagonal().column_vector().min()?.powi(2);
-            (least_pivot > LEAST_PIVOT).then_some((Factors::Cholesky(factor), least_pivot * typical))
+            (least_pivot > LEAST_PIVOT).then_some((Factors::Cholesky(factor.L().to_owned()), least_pivot * typical))
         };
         let stand_in = || {
             if curves_down {
                 return hessian.self_adjoint_eigen(Side::Lower).ok().map(Factors::Spectral);
             }
             let with_ridge = |ridge: f64| cholesky(&(&hessian + ridge * Mat::<f64>::identity(width, width)));
-            RIDGES.into_iter().find_map(with_ridge).map(|(factors, _)| factors)
+            let penalised = (objective.fit.l2 > 0.0).then(|| by_square_root(objective, &curvatures, &scales)).flatten();
+            penalised.or_else(|| RIDGES.into_iter().find_map(with_ridge).map(|(factors, _)| factors))
         };
         let found = cholesky(&hessian).or_else(|| Some((stand_in()?, 0.0)));
         Ok(found.map(|(factors, least_curvature)| Self {
@@ -120,9 +122,13 @@ impl Hessian {
     }
 
     pub fn direction(&self, gradient: &[f64]) -> Vec<f64> {
-        let downhill = Col::from_fn(gradient.len(), |column| -gradient[column] * self.scales[column]);
+        let mut downhill = Col::from_fn(gradient.len(), |column| -gradient[column] * self.scales[column]);
         let scaled = match &self.factors {
-            Factors::Cholesky(factor) => factor.solve(downhill),
+            Factors::Cholesky(lower) => {
+                lower.solve_lower_triangular_in_place(downhill.as_mat_mut());
+                lower.transpose().solve_upper_triangular_in_place(downhill.as_mat_mut());
+                downhill
+            }
             Factors::Spectral(eigen) => {
                 let (parts, values) = (eigen.U().transpose() * downhill, eigen.S().column_vector());
                 eigen.U() * Col::from_fn(gradient.len(), |axis| parts[axis] / values[axis].abs().max(LEAST_EIGENVALUE))
@@ -140,4 +146,17 @@ impl Hessian {
     fn unscaled<'a>(&self, entries: impl Iterator<Item = &'a f64>) -> Vec<f64> {
         entries.zip(&self.scales).map(|(entry, scale)| entry * scale).collect()
     }
+}
+
+/// A tiny penalty is lost in the sum beside a narrow corner. The QR factors of the rows' roots keep twice the digits.
+fn by_square_root(objective: &Objective, curvatures: &[f64], scales: &[f64]) -> Option<Factors> {
+    let curved: Vec<_> = objective.rows.iter().zip(curvatures).filter(|(_, curvature)| **curvature > 0.0).collect();
+    let (width, mut roots) = (scales.len(), Mat::zeros(scales.len(), curved.len() + scales.len()));
+    for (index, (row, curvature)) in curved.iter().enumerate() {
+        objective.add_row(row, curvature.sqrt(), roots.col_as_slice_mut(index));
+    }
+    (0..width).for_each(|column| roots[(column, curved.len() + column)] = objective.penalties[column].sqrt());
+    let roots = Mat::from_fn(roots.ncols(), width, |row, column| roots[(column, row)] * scales[column]);
+    let lower = roots.qr().thin_R().transpose().to_owned();
+    lower.diagonal().column_vector().iter().all(|pivot| pivot.abs() > LEAST_PIVOT).then_some(Factors::Cholesky(lower))
 }

@@ -11,6 +11,8 @@ use crate::Result;
 const MOST_STEPS: usize = 50;
 /// The share of the way to the boundary that a step goes.
 const REACH: f64 = 0.995;
+/// Far from the path the predictor misleads, and a step this short gives way to one that only leads back to the path.
+const SHORT: f64 = 0.05;
 /// After a shorter step it is stuck at the boundary.
 const JAMMED: f64 = 1e-3;
 
@@ -73,7 +75,11 @@ impl Objective<'_> {
             let Some(hessian) = Hessian::new(self, &terms)? else { break };
             let (_, predicted) = self.towards(0.0, weights, &hessian, &mut hinges);
             let target = gap * (mean_gap(&hinges, predicted.min(1.0)) / gap).powi(3);
-            let (direction, room) = self.towards(target, weights, &hessian, &mut hinges);
+            let (mut direction, mut room) = self.towards(target, weights, &hessian, &mut hinges);
+            if room < SHORT {
+                hinges.iter_mut().for_each(|hinge| hinge.changes = [0.0; 4]);
+                (direction, room) = self.towards(gap, weights, &hessian, &mut hinges);
+            }
             let length = (REACH * room).min(1.0);
             gap = mean_gap(&hinges, length);
             if !gap.is_finite() || length < JAMMED {

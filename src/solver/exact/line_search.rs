@@ -6,7 +6,9 @@ use crate::solver::convergence::OBJECTIVE_ROUNDING;
 
 /// Wolfe's conditions: the share of the predicted decrease that a step must deliver, and of the slope that it may leave.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
-const SLOPE_LEFT: f64 = 0.4;
+const SLOPE_LEFT: f64 = 0.3;
+/// A unit step leaves 1 / e of an exponential tail's slope, which is more than that. A step that goes on goes this far.
+const TAIL: f64 = 9.0;
 const LONGEST: f64 = 1e3;
 const MOST_TRIALS: usize = 100;
 /// Lengths tried off a saddle, each a quarter of the last.
@@ -86,7 +88,9 @@ impl<'a> Line<'a> {
         for _ in 0..MOST_TRIALS {
             let step = self.at(length);
             let lower = step.rise <= rounding + SUFFICIENT_DECREASE * length * self.slope;
-            let far_enough = step.slope.abs() <= -SLOPE_LEFT * self.slope || (length >= LONGEST && step.slope < 0.0);
+            let in_a_tail = long == f64::INFINITY && step.slope < 0.0 && 1.0 < length && length < TAIL;
+            let far_enough =
+                (step.slope.abs() <= -SLOPE_LEFT * self.slope && !in_a_tail) || (length >= LONGEST && step.slope < 0.0);
             if lower && (far_enough || is_noise) {
                 return step;
             }

@@ -29,11 +29,19 @@ pub struct Ending {
     pub escape: Option<Vec<f64>>,
     /// The objective singles out no one scorer: it has no minimiser, or many that float64 cannot tell apart.
     pub is_tied: bool,
+    /// The objective is at its minimum to rounding, but the weights did not settle.
+    is_rough: bool,
 }
 
 impl Ending {
     fn new(status: Status, objective: f64) -> Self {
-        Self { status, objective, escape: None, is_tied: matches!(status, Status::Separable | Status::QuasiSeparable) }
+        Self {
+            status,
+            objective,
+            escape: None,
+            is_rough: false,
+            is_tied: matches!(status, Status::Separable | Status::QuasiSeparable),
+        }
     }
 }
 
@@ -43,10 +51,19 @@ impl Objective<'_> {
     pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
         let at_zero = self.fit.loss.value(0.0) * self.rows.iter().map(|row| row.own + row.mirrored).sum::<f64>();
         let highest = if self.fit.is_convex() { at_zero } else { f64::MAX };
-        let usable = weights.iter().all(|&weight| weight == 0.0) || self.value(weights) <= highest;
-        if !usable {
-            weights.fill(0.0);
+        let from_zero = weights.iter().all(|&weight| weight == 0.0);
+        if !from_zero && self.value(weights) <= highest {
+            let ending = self.minimise_from(weights, corner_width, tol)?;
+            // What is still open is tried from zero, so that the result does not hang on where descent stopped.
+            if !self.fit.is_convex() || !(ending.is_rough || ending.status == Status::Unfinished) {
+                return Ok(ending);
+            }
         }
+        weights.fill(0.0);
+        self.minimise_from(weights, 0.0, tol)
+    }
+
+    fn minimise_from(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
         let ending = match self.fit.loss.traits().kind {
             Kind::Cornered => self.minimise_cornered(weights, corner_width, tol)?,
             _ if self.fit.can_separate() && !self.fit.is_convex() => {

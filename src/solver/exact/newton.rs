@@ -5,14 +5,12 @@ use super::line_search::{Line, Point};
 use super::{Ending, Objective};
 use crate::Result;
 use crate::model::products::dot;
-use crate::solver::convergence::NewtonStep;
+use crate::solver::convergence::{NewtonStep, Progress, State};
 use crate::solver::{Status, existence, unboundedness};
 
 pub(super) const MOST_STEPS: usize = 300;
 /// An objective that is not convex can wander for long. It gets this many multiplications, but no fewer steps than this.
 const WANDERING: (usize, usize) = (1 << 31, 30);
-/// Steps that the weights may take once the objective no longer falls. In a flat tail each moves a margin by about one.
-const IDLE_STEPS: usize = 30;
 /// A step that moves a margin further would leave its rounding in the margins.
 const LONG_SHIFT: f64 = 100.0;
 /// Further out an objective that is not convex is level to rounding.
@@ -31,11 +29,12 @@ impl Objective<'_> {
 
     /// Stops once a step would move no margin by more than `settled`. The objective it gives is the rounded one.
     pub(super) fn newton(&self, weights: &mut [f64], knob: f64, settled: f64, most_steps: usize) -> Result<Ending> {
-        let (fit, convex) = (&self.fit, self.fit.is_convex());
+        let (fit, convex, flat) = (&self.fit, self.fit.is_convex(), self.fit.loss.traits().flat);
         let wandering = (WANDERING.0 / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING.1);
         // A negative weight can leave an infimum that is never reached.
         let mut exists = convex && !fit.can_separate() && !(fit.can_be_unbounded() && fit.l2 == 0.0);
-        let (mut point, mut kept, mut idle, mut quiet) = (self.point(weights, knob), None, 0, 0);
+        let (mut point, mut kept, mut progress) =
+            (self.point(weights, knob), None, Progress::new(settled, flat, knob > 0.0));
         for _ in 0..if convex { most_steps } else { most_steps.min(wandering) } {
             self.interrupt.check()?;
             if let Some(ending) = self.proved_by(weights, &point.margins) {
@@ -59,16 +58,18 @@ impl Objective<'_> {
                 least_curvature: hessian.least_curvature,
                 drift: hessian.drift,
             };
-            let rests = found.is_still(settled) || found.is_spent();
-            // A row that has yet to leave a narrow corner adds too little to the objective to show there.
-            let is_noise = if knob > 0.0 { found.is_still(settled) } else { rests };
-            quiet = if is_noise { quiet + 1 } else { 0 };
-            let off_saddle =
-                hessian.downward().filter(|_| rests).map(along).and_then(|line| Some((line.leave_saddle()?, line)));
-            idle = if rests && off_saddle.is_none() { idle + 1 } else { 0 };
-            let (step, Line { direction, shifts, largest_shift, .. }) =
-                off_saddle.unwrap_or_else(|| (line.search(is_noise), line));
+            let downward = hessian.downward().filter(|_| progress.rests(&found)).map(along);
+            let (step, line, state) = match downward.and_then(|line| Some((line.leave_saddle()?, line))) {
+                Some((step, line)) => (step, line, progress.restart()),
+                None => {
+                    let step = line.search(progress.is_noise(&found));
+                    let crossed =
+                        flat && knob == 0.0 && step.terms.iter().zip(&point.terms).any(|(new, old)| new[2] != old[2]);
+                    (step, line, progress.after(&found, crossed))
+                }
+            };
 
+            let Line { direction, shifts, largest_shift, .. } = line;
             weights.iter_mut().zip(&direction).for_each(|(weight, direction)| *weight += step.length * direction);
             point.margins.iter_mut().zip(&shifts).for_each(|(margin, shift)| *margin += step.length * shift);
             let is_long = step.length.abs() * largest_shift > LONG_SHIFT;
@@ -78,24 +79,25 @@ impl Objective<'_> {
 
             let value = self.value_from(&point.terms, weights);
             let ending = |status| Ending::new(status, value);
-            // A step may be tiny only because it carries a huge row over a kink, so a rest counts the second time.
-            let at_minimum =
-                if fit.loss.traits().flat { idle > 1 && quiet > 1 } else { found.proves_a_minimum(settled) };
-            if at_minimum && (convex || dot(weights, weights).sqrt() < FARTHEST) {
-                return Ok(self.proved_by(weights, &point.margins).unwrap_or_else(|| ending(Status::Converged)));
-            }
-            if convex && fit.can_separate() && !exists && found.is_spent() {
-                match self.examine_separation(&point)? {
-                    Ending { status: Status::Converged, .. } => exists = true,
-                    Ending { status, escape, .. } => return Ok(Ending { escape, ..ending(status) }),
+            match state {
+                State::AtMinimum if convex || dot(weights, weights).sqrt() < FARTHEST => {
+                    return Ok(self.proved_by(weights, &point.margins).unwrap_or_else(|| ending(Status::Converged)));
                 }
-            }
-            if idle > IDLE_STEPS {
-                return Ok(if exists || fit.loss.traits().flat {
-                    Ending { is_tied: exists && fit.l2 == 0.0, ..ending(Status::Converged) }
-                } else {
-                    ending(Status::Unfinished)
-                });
+                State::Idle if exists || flat => {
+                    return Ok(Ending {
+                        is_tied: exists && fit.l2 == 0.0,
+                        is_rough: true,
+                        ..ending(Status::Converged)
+                    });
+                }
+                State::Idle => break,
+                _ if convex && fit.can_separate() && !exists && found.is_spent() => {
+                    match self.examine_separation(&point)? {
+                        Ending { status: Status::Converged, .. } => exists = true,
+                        Ending { status, escape, .. } => return Ok(Ending { escape, ..ending(status) }),
+                    }
+                }
+                _ => {}
             }
         }
         Ok(Ending::new(Status::Unfinished, self.value_from(&point.terms, weights)))

@@ -15,8 +15,8 @@ const PENALTY: f64 = 1e-6;
 /// Tried in turn, until one leaves the objective this near its minimum.
 const VANISHING: [f64; 6] = [1e-4, PENALTY, 1e-8, 1e-10, 1e-12, 1e-14];
 const EXCESS: f64 = 2.0 * LEAST_GAP;
-/// `Settings::tol` for these fits.
-const TOL: f64 = 1e-12;
+/// `Settings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
+const TOL: (f64, f64) = (1e-8, 1e-12);
 /// A minimiser is near enough to the penalised one for its corner to start out this narrow.
 const CORNER_WIDTH: f64 = 0.05;
 
@@ -36,17 +36,18 @@ pub fn tie_break(
         penalised.penalties = axes.penalties.iter().map(|penalty| l2 * penalty).collect();
         penalised
     };
+    let tol = if loss.traits().flat { TOL.1 } else { TOL.0 };
     let has_minimiser = ending.status == Status::Converged;
     let mut found = if has_minimiser || !objective.fit.is_convex() { weights.to_vec() } else { start.to_vec() };
     axes.enter(&mut found);
     // The logistic scorer is unique, so it fixes which local minimum of a loss that is not convex is meant.
     if !has_minimiser && !objective.fit.is_convex() {
-        penalised(Loss::Logistic, PENALTY).minimise(&mut found, 0.0, TOL)?;
+        penalised(Loss::Logistic, PENALTY).minimise(&mut found, 0.0, tol)?;
     }
     // At a corner a small enough penalty is exact, and the largest such is the best conditioned.
     for &l2 in &VANISHING[usize::from(loss.traits().kind != Kind::Cornered)..] {
         let penalised = penalised(loss, l2);
-        let settled = penalised.minimise(&mut found, CORNER_WIDTH, TOL)?.status == Status::Converged;
+        let settled = penalised.minimise(&mut found, CORNER_WIDTH, tol)?.status == Status::Converged;
         if table.intercept && loss.traits().flat {
             penalised.centre_intercept(&mut found);
         }

@@ -209,5 +209,7 @@ pub fn signal(spec: &Spec) -> Result<Polynomial> {
     if signal.terms().is_empty() && (spec.labels == Labels::Sign || spec.noise == Noise::Boundary) {
         return Err(refuse("it is zero everywhere, so it has no sign and no boundary".into()));
     }
-    Ok(signal)
+    let sign_only =
+        spec.labels == Labels::Sign && spec.noise != Noise::Boundary && spec.features != FeatureKind::LongServedio;
+    Ok(Polynomial::with_sign_of(&spec.signal).ok().filter(|_| sign_only).unwrap_or(signal))
 }

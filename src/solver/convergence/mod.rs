@@ -1,0 +1,39 @@
+//! Is a point at the minimum? Descent goes by its gradient, and Newton's method by its step.
+
+mod descent;
+mod newton;
+
+pub use descent::{Corner, Descent};
+pub use newton::{LEAST_GAP, NewtonStep, OBJECTIVE_ROUNDING, Progress, State, is_gap_closed};
+
+use super::{Backend, Fit, Problem, Report};
+
+/// What a backend's rounding may hide.
+#[derive(Clone, Copy)]
+pub struct Precision {
+    pub epsilon: f64,
+    /// What underflow may hide of a gradient entry.
+    pub floor: f64,
+    pub width: usize,
+}
+
+impl Precision {
+    pub fn of(backend: &dyn Backend, problem: &Problem) -> Self {
+        Self { epsilon: backend.epsilon(), floor: backend.gradient_floor(), width: problem.width }
+    }
+
+    pub fn of_gradient_entry(&self, report: &Report) -> f64 {
+        self.epsilon * report.objective.abs() + self.floor
+    }
+
+    /// This is an estimate, not a proved bound.
+    pub fn of_gradient_norm(&self, fit: &Fit, objective: f64) -> f64 {
+        let largest_weight = fit.weighting.own[0].max(fit.weighting.own[1]);
+        2.0 * self.epsilon * largest_weight.max((self.width as f64).sqrt() * objective.abs() / 2.0)
+    }
+
+    /// The most that the true gradient's norm can be.
+    pub fn gradient_bound(&self, fit: &Fit, report: &Report) -> f64 {
+        report.gradient_norm + self.of_gradient_norm(fit, report.objective)
+    }
+}
