@@ -22,6 +22,13 @@ def is_separable(x, y):
     return result.status == 0
 
 
+def separable_rows(x, y):
+    """Those that some scorer puts on their own side, while it puts no row on the other."""
+    n, d = x.shape
+    constraints, bounds = sparse.hstack([-signed(x, y), sparse.eye(n)]), [(None, None)] * d + [(0, 1)] * n
+    return linprog(np.r_[np.zeros(d), -np.ones(n)], A_ub=constraints, b_ub=np.zeros(n), bounds=bounds).x[d:] > 0.5
+
+
 def least_hinge(x, y, weights=None):
     n, d = x.shape
     constraints = sparse.hstack([-signed(x, y), -sparse.eye(n)])

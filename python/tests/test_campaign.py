@@ -91,6 +91,8 @@ def test_fit_batch(table, backend, estimator):
         assert list(found.status) == list(expected.status), loss
         for fit in np.flatnonzero(is_scored(found.status, loss)):
             scores_and_ties(table.x, *(np.r_[fits.weights[fit], fits.intercept[fit]] for fits in (expected, found)))
+        separated = (found.status == "separable") & (estimator == "plain")
+        assert ((found.weights @ table.x.T + found.intercept[:, None] > 0) == labels)[separated].all(), loss
         if estimator == "corrected":
             continue
         if loss in AT_ZERO:

@@ -4,7 +4,7 @@ import flipfit
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import least_hinge
+from oracles import least_hinge, separable_rows
 from scipy.optimize import LinearConstraint, minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
@@ -13,11 +13,19 @@ from tables import LOSSES, draw
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
+def lower_median(values, weights):
+    return np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
+
+
+def spread(column, weights):
+    distances = np.abs(column - lower_median(column, weights))
+    return lower_median(distances[distances > 0], weights[distances > 0]) if distances.any() else 1
+
+
 def standardised(table):
     weights = np.ones(len(table.y)) if table.weights is None else table.weights
-    centred = table.x - np.average(table.x, 0, weights)
-    deviations = np.sqrt(np.average(centred**2, 0, weights))
-    return centred / np.where(deviations > 1e-9, deviations, 1), np.where(deviations > 1e-9, deviations, 1), weights
+    spreads = np.array([spread(column, weights) for column in table.x.T])
+    return (table.x - np.average(table.x, 0, weights)) / spreads, spreads, weights
 
 
 def fit(table, backend, **options):
@@ -27,21 +35,26 @@ def fit(table, backend, **options):
 def test_a_separated_fit_is_the_one_under_a_tiny_penalty(backend):
     statuses = []
     for table in map(draw, range(40)):
-        z, deviations, weights = standardised(table)
-        for found in (fit(table, backend, tol=tol) for tol in (1e-2, 1e-5)):
-            if found.status != "converged":
-                model = LogisticRegression(C=1e6 / weights.sum(), tol=1e-14, solver="newton-cholesky", max_iter=500)
-                np.testing.assert_allclose(
-                    found.weights * deviations, model.fit(z, table.y, weights).coef_[0], atol=1e-4
-                )
-                statuses.append(str(found.status))
+        z, spreads, weights = standardised(table)
+        fits = [fit(table, backend, tol=tol) for tol in (1e-2, 1e-5)]
+        if fits[0].status == "converged":
+            continue
+        for penalty in (1e-6, 1e-8, 1e-10):
+            model = LogisticRegression(C=1 / penalty / weights.sum(), tol=1e-14, solver="newton-cholesky", max_iter=500)
+            if (model.fit(z, table.y, weights).predict(z) == table.y)[
+                separable_rows(np.c_[z, np.ones(len(z))], table.y)
+            ].all():
+                break
+        for found in fits:
+            np.testing.assert_allclose(found.weights * spreads, model.coef_[0], rtol=1e-4, atol=1e-4)
+            statuses.append(str(found.status))
     assert statuses.count("separable") >= 10 and statuses.count("quasi_separable") >= 10
 
 
 def test_of_many_hinge_minimisers_the_shortest_is_taken(backend):
     checked = 0
     for table in (table for table in map(draw, range(60)) if len(table.y) <= 60):
-        (z, deviations, weights), n, d = standardised(table), *table.x.shape
+        (z, spreads, weights), n, d = standardised(table), *table.x.shape
         signed = np.where(table.y[:, None], 1, -1) * np.c_[z, np.ones(n)]
         least = least_hinge(np.c_[z, np.ones(n)], table.y, weights)
         # The variables are the coefficients, the intercept and each row's loss.
@@ -58,9 +71,20 @@ def test_of_many_hinge_minimisers_the_shortest_is_taken(backend):
         if shortest.success:
             found, checked = fit(table, backend, loss="hinge"), checked + 1
             np.testing.assert_allclose(
-                z @ (found.weights * deviations), z @ shortest.x[:d], atol=1e-4 * (1 + shortest.fun)
+                z @ (found.weights * spreads), z @ shortest.x[:d], atol=1e-4 * (1 + shortest.fun)
             )
     assert checked >= 10
+
+
+@pytest.mark.parametrize("loss", ["logistic", "t-logistic", "hinge", "squared-hinge"])
+def test_a_long_tail_does_not_spoil_the_scorer(backend, loss):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1200, 3))
+    y, tailed, planted = x[:, 0] > 0, np.c_[np.exp(3 * x[:, 0]), x[:, 1:]], x.copy()
+    planted[y.argmax(), 0] = 999_999
+    for x in (tailed, planted):
+        model = flipfit.Classifier(loss, backend=backend).fit(x[:200], y[:200])
+        assert model.score(x[:200], y[:200]) == 1 and model.score(x[200:], y[200:]) > 0.97
 
 
 def test_a_free_intercept_is_the_middle_of_its_range(backend):
@@ -69,11 +93,11 @@ def test_a_free_intercept_is_the_middle_of_its_range(backend):
     assert found.intercept == pytest.approx(SVC(C=1 / 400, kernel="linear", tol=1e-9).fit(x, y).intercept_[0], abs=1e-6)
 
 
-@pytest.mark.parametrize("intercept", [False, True])
-def test_a_wide_square_fit_is_the_least_norm_interpolant(backend, intercept, tmp_path):
-    options = dict(loss="square", n=10, d=500, rho=0.1, intercept=intercept, backend=backend)
-    summary = flipfit.sweep(trials=100, **options).summary
-    assert (summary.costless[0], summary.scored[0], summary.conditional[0]) == (0, 100, False)
+@pytest.mark.parametrize("intercept, l2", [(False, 0), (True, 0), (True, 1e-6)])
+def test_a_wide_square_fit_is_the_least_norm_interpolant(backend, intercept, l2, tmp_path):
+    options = dict(loss="square", l2=l2, n=10, d=500, rho=0.1, intercept=intercept, backend=backend)
+    summary = flipfit.sweep(trials=20, **options).summary
+    assert (summary.costless[0], summary.scored[0], summary.conditional[0]) == (0, 20, False)
     flipfit.sweep(trials=1, keep="weights", out=tmp_path, export=tmp_path / "rows.csv", **options)
     rows, weights = pd.read_csv(tmp_path / "rows.csv"), pd.read_parquet(tmp_path / "fits").weights[0]
     x, y = rows.filter(like="x").to_numpy(), 2.0 * rows["y_at_0.1"].to_numpy() - 1

@@ -40,7 +40,9 @@ pub fn summary(SummaryArguments { folder, output }: SummaryArguments) -> Result<
 }
 
 pub fn merge(MergeArguments { folders, output, out }: MergeArguments) -> Result<bool> {
-    super::sweep::show(&output, &io::merge(&folders, &out)?).map(|()| true)
+    let (results, notes) = io::merge(&folders, &out)?;
+    warn(notes);
+    super::sweep::show(&output, &results).map(|()| true)
 }
 
 pub fn plot(PlotArguments { folder }: PlotArguments) -> Result<bool> {

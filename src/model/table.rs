@@ -31,6 +31,7 @@ pub struct Table {
     /// Each row's Euclidean norm.
     pub norms: Vec<f64>,
     pub intercept: bool,
+    weights: Option<Vec<f64>>,
     columns: Vec<Column>,
     basis: Basis,
     standardised: OnceLock<Standardised>,
@@ -46,14 +47,15 @@ impl Table {
         penalised: bool,
         least_width: usize,
     ) -> Self {
-        let (rows, roots): (_, Vec<_>) =
-            (matrix.nrows(), weights.into_iter().flatten().map(|weight| weight.sqrt()).collect());
-        let prepare = |column| Column::prepare(column, weights, &roots, intercept);
+        let (rows, prepare) = (matrix.nrows(), |column| Column::prepare(column, weights, intercept));
         let columns = parallel::each(columns_of(&mut matrix), 4 * rows, prepare);
         let sizes: Vec<_> = columns.iter().map(|column| column.size).collect();
-        let basis = Basis::new(matrix.as_ref(), &sizes, penalised);
+        let roots = weights.map(|weights| weights.iter().map(|weight| weight.sqrt()).collect::<Vec<_>>());
+        let weighted =
+            roots.map(|roots| Mat::from_fn(rows, sizes.len(), |row, column| roots[row] * matrix[(row, column)]));
+        let basis = Basis::new(weighted.as_ref().unwrap_or(&matrix).as_ref(), &sizes, penalised);
         let width = (basis.to_user.ncols() + usize::from(intercept)).max(least_width).max(1);
-        let (values, norms) = whiten(matrix.as_ref(), &sizes, &roots, &basis, width, intercept);
+        let (values, norms) = whiten(matrix.as_ref(), &sizes, &basis, width, intercept);
 
         let mut penalties: Vec<_> =
             basis.to_user.col_iter().map(|column| column.squared_norm_l2().min(LARGEST_PENALTY)).collect();
@@ -69,6 +71,7 @@ impl Table {
             penalised,
             norms,
             intercept,
+            weights: weights.map(Vec::from),
             columns,
             basis,
             standardised: OnceLock::new(),
@@ -87,8 +90,12 @@ impl Table {
     pub fn standardised(&self) -> &Standardised {
         // It is made outside the cell: making it shares work among threads, and one that waited here could deadlock.
         self.standardised.get().unwrap_or_else(|| {
-            let deviations: Vec<_> = self.columns.iter().map(|column| column.deviation).collect();
-            let made = Standardised::new(self.matrix(), self.basis.from_user.as_ref(), &deviations, &self.penalties);
+            let made = Standardised::new(
+                self.matrix(),
+                self.basis.from_user.as_ref(),
+                self.weights.as_deref(),
+                &self.penalties,
+            );
             self.standardised.get_or_init(|| made)
         })
     }
@@ -128,7 +135,7 @@ impl Table {
         self.mapped(self.basis.to_user.as_ref(), weights)
     }
 
-    /// The same, but of all weights with those scores the ones of least standardised norm.
+    /// The same, but of all weights with those scores the ones that are least in `Standardised`'s norm.
     pub fn standardised_user_weights(&self, weights: &[f64]) -> Vec<f64> {
         self.mapped(self.standardised().to_user.as_ref(), weights)
     }
@@ -180,11 +187,10 @@ impl std::fmt::Debug for Table {
     }
 }
 
-/// The rows in `basis`, each `width` long, and their norms. `unit_columns` were multiplied by `roots`, if there are any.
+/// The rows in `basis`, each `width` long, and their norms.
 fn whiten(
     unit_columns: MatRef<f64>,
     sizes: &[f64],
-    roots: &[f64],
     basis: &Basis,
     width: usize,
     intercept: bool,
@@ -201,10 +207,6 @@ fn whiten(
             matmul(whitened, Accum::Replace, change.get(axes, ..used), raw, 1.0, Par::Seq);
         }
         values.chunks_mut(width).filter(|_| intercept).for_each(|row| row[width - 1] = 1.0);
-        for (row, &root) in values.chunks_mut(width).zip(roots.get(rows).unwrap_or_default()) {
-            let scale = if root > 0.0 { root.recip() } else { 0.0 };
-            row[..rank].iter_mut().for_each(|x| *x *= scale);
-        }
         values.chunks(width).map(|row| dot(row, row).sqrt()).collect::<Vec<_>>()
     });
     (values, norms.concat())

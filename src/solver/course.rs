@@ -116,7 +116,8 @@ impl Course {
             match fit.loss.traits().kind {
                 Kind::Linear if fit.l2 > 0.0 => return self.end(Status::Converged, report.objective),
                 Kind::Linear => return self.end(Status::Unbounded, report.objective),
-                Kind::Cornered => match rules.descent.corner(report) {
+                Kind::Cornered => match rules.descent.corner(fit, report) {
+                    Corner::Doubtful => return self.end(Status::Unfinished, report.objective),
                     Corner::Converged => {
                         // The objective is read off with the corner sharp.
                         self.stage = Stage::Ending(Status::Converged);

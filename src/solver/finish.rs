@@ -36,7 +36,7 @@ pub fn batch(
     courses: &[Course],
     solution: &mut Solution,
 ) -> Result<()> {
-    let (size, width, may_lack_rank) = (problem.group_size, problem.width, problem.may_lack_rank());
+    let (size, width) = (problem.group_size, problem.width);
     let shares = drawn_class_shares(backend, problem, groups, courses)?;
     let by_group = solution.outcomes.chunks_mut(size).zip(solution.weights.chunks_mut(size * width));
     for (index, (group, (outcomes, weights))) in groups.iter().zip(by_group).enumerate() {
@@ -54,7 +54,7 @@ pub fn batch(
             }
             if enclosed[member] {
                 outcome.status = Status::Converged;
-            } else if is_in_doubt(problem, fit, outcome, may_lack_rank) {
+            } else if is_in_doubt(problem, fit, outcome) {
                 doubtful.push(Slot { member, fit, course: &courses[member], outcome, weights });
             }
         }
@@ -66,7 +66,7 @@ pub fn batch(
 }
 
 /// For a fit that is not enclosed.
-fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, may_lack_rank: bool) -> bool {
+fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome) -> bool {
     let on_a_table = problem.source().is_none();
     match outcome.status {
         _ if fit.loss.traits().kind == Kind::Linear => problem.exact,
@@ -74,10 +74,7 @@ fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome, may_lack_rank: b
         Status::Unfinished => true,
         // Drawn data gets only a verdict, and a table gets a scorer too.
         Status::Separable | Status::QuasiSeparable => on_a_table,
-        Status::Converged if on_a_table => true,
-        Status::Converged if outcome.costless => false,
-        // Descent from zero finds the weights of least norm, but it counts the intercept in that norm.
-        Status::Converged => !fit.is_convex() || (may_lack_rank && problem.intercept && fit.l2 == 0.0),
+        Status::Converged => on_a_table || !fit.is_convex(),
     }
 }
 

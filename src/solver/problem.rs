@@ -75,11 +75,14 @@ impl Problem {
         }
     }
 
+    /// The rows whose weight is above zero.
+    pub(super) fn present_rows(&self) -> usize {
+        self.row_weights.as_ref().map_or(self.rows, |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
+    }
+
     /// Whether drawn rows may leave some direction of the weights free.
     pub fn may_lack_rank(&self) -> bool {
-        let absent =
-            self.row_weights.iter().flat_map(|weights| weights.iter()).filter(|&&weight| weight == 0.0).count();
-        self.source().is_some_and(|source| self.rows - absent < self.width || !source.features.atoms().is_empty())
+        self.source().is_some_and(|source| self.present_rows() < self.width || !source.features.atoms().is_empty())
     }
 }
 

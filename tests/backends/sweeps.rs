@@ -18,6 +18,7 @@ pub const ALL: &[Test] = tests![
     the_corrected_loss_is_mostly_unbounded_on_small_samples,
     a_saddle_is_not_taken_for_a_minimum,
     a_plateau_is_not_taken_for_a_minimum,
+    few_rows_for_the_width_hide_no_lower_point,
     runaway_weights_are_not_converged,
     lopsided_class_weights_turn_the_corrected_square_over,
 ];
@@ -148,6 +149,17 @@ fn a_plateau_is_not_taken_for_a_minimum(backend: BackendChoice) {
     let options = "--loss tangent --estimator corrected --l2 0.1 --rho 0,0.02,0.1,0.3,0.45 --trials 30";
     let run = crate::support::flipfit(&format!("verify --backend {backend} {model} {options}"));
     assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+}
+
+/// Barely separable rows under the hinge, and an intercept that only a small penalty keeps apart from the weights.
+fn few_rows_for_the_width_hide_no_lower_point(backend: BackendChoice) {
+    for options in [
+        "--n 8 --d 3 --loss hinge --rho 0.01,0.4 --seed 421 --signal '5*x1+x2-2'",
+        "--n 8 --d 40 --loss square --estimator corrected --rho 0,0.1 --l2 1e-6 --seed 47 --signal x1 --labels sign",
+    ] {
+        let run = crate::support::flipfit(&format!("verify --backend {backend} {options} --intercept --trials 8"));
+        assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+    }
 }
 
 fn a_profile_times_every_pass(backend: BackendChoice) {

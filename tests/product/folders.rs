@@ -230,9 +230,14 @@ fn what_cannot_be_read_stops_a_run_and_stays() {
             .unwrap();
     };
     let moved_fits = |folder: &Path| fs::rename(folder.join("fits"), folder.join("elsewhere")).unwrap();
+    let moved_parts = |folder: &Path| fs::rename(folder.join("parts"), folder.join("elsewhere")).unwrap();
     let unreadable = |folder: &Path| fs::create_dir(folder.join("parts/00000001.json")).unwrap();
-    let faults: [(&dyn Fn(&Path), &str); 3] =
-        [(&later_format, "format"), (&moved_fits, "put it back"), (&unreadable, "00000001.json")];
+    let faults = [
+        (later_format as fn(&Path), "format"),
+        (moved_fits, "put it back"),
+        (moved_parts, "put it back"),
+        (unreadable, "00000001.json"),
+    ];
     for (fault, cause) in faults {
         let copy = copy_of("run-format-2");
         fault(copy.path());

@@ -131,3 +131,15 @@ fn a_libsvm_file_has_no_columns_but_its_own() {
         assert!(run.code == 2 && run.stderr.contains("it has no column"), "{}", run.stderr);
     }
 }
+
+#[test]
+fn only_a_pure_level_diverges_among_several_categories() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("rows.csv");
+    let row = |row: usize| format!("a{},b{},c{},{}\n", row % 3, row / 3 % 2, row / 6 % 4, row / 24);
+    fs::write(&file, format!("a,b,c,y\n{}a0,b0,pure,1\na1,b1,pure,1\n", (0..48).map(row).collect::<String>())).unwrap();
+    for options in ["", "--no-intercept", "--scale standard"] {
+        let fit = flipfit(&format!("fit {} {options} --format json", quoted(&file))).json();
+        assert_eq!(fit["diverging"], serde_json::json!({"c=pure": "+inf"}), "{options}");
+    }
+}

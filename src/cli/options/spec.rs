@@ -242,10 +242,9 @@ impl SweepOptions {
         let remembered = earlier.and_then(|earlier| serde_json::from_value(earlier.inputs.clone()).ok());
         let inputs = Inputs { data, test, rate_column, columns }.or(remembered.unwrap_or_default());
         if inputs.data.is_none() && earlier.is_some_and(|earlier| earlier.spec.data.is_some()) {
-            return Err(Error::input(
-                "data",
-                "",
-                "the folder holds a sweep on data, and does not say where that is: give it again",
+            return Err(Error::file(
+                "the folder in --out",
+                "it does not record where its data is, so give --data again",
             ));
         }
         let defaults = earlier.map_or_else(

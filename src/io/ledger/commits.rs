@@ -151,7 +151,14 @@ pub fn read(folder: &Path, design: &Design, fits: Fits, mut take: impl FnMut(&Sh
         contents.sound.push(number);
     }
     if fits == Fits::Checked {
-        contents.damaged.extend(numbers(folder, 1)?.into_iter().filter(|number| parts.binary_search(number).is_err()));
+        let kept = numbers(folder, 1)?;
+        if !kept.is_empty() && !folder.join("parts").exists() {
+            return Err(Error::file(
+                folder.display(),
+                "it has fits/ but no parts/, which holds their sums: put it back to go on",
+            ));
+        }
+        contents.damaged.extend(kept.into_iter().filter(|number| parts.binary_search(number).is_err()));
     }
     contents.done.sort_by_key(Share::order);
     if contents.done.windows(2).any(|pair| pair[0].stage == pair[1].stage && pair[0].trials.end > pair[1].trials.start)

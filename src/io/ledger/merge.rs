@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::commits::{self, Fits};
-use super::{Manifest, Results, folder, manifest};
+use super::{Manifest, Results, folder, manifest, provenance};
 use crate::error::require;
 use crate::io::{to_json, write_whole};
 use crate::study::sweep::Tallies;
@@ -14,7 +14,8 @@ use crate::study::{Design, Shard, Share};
 use crate::{Error, Result};
 
 /// `out` appears only once it is complete, and the shards' folders are left as they are.
-pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
+/// Also returns what the user should know.
+pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(Results, Vec<String>)> {
     require(
         !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none()),
         "out",
@@ -24,6 +25,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
     let (whole, shards) = check_shards(folders)?;
     let design = Arc::new(Design::new(&whole.spec)?);
     let (mut tallies, mut files, mut locks) = (Tallies::new(&design), Vec::new(), Vec::new());
+    let mut notes = Vec::new();
     for (&index, &path) in &shards {
         // A read-only copy of a shard cannot be locked, and nobody is writing it either.
         locks.extend(folder::lock(path));
@@ -40,6 +42,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
                 format!("shard {index} is not finished, or a file of it is damaged: run its command again"),
             ));
         }
+        notes.extend(provenance(&design, &contents));
         files.extend(contents.sound.iter().map(|&number| commits::paths(path, number)));
     }
 
@@ -60,7 +63,8 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<Results> {
     write_whole(&partial.join(manifest::NAME), to_json(&whole.upgraded()))?;
     results.write(&partial)?;
     fs::rename(partial, out).map_err(|source| Error::Write { path: out.into(), source })?;
-    Ok(results)
+    notes.dedup();
+    Ok((results, notes))
 }
 
 /// The manifest of the whole run, and each shard's folder.

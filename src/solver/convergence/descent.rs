@@ -13,6 +13,8 @@ const VALLEY: (f64, [f64; 2]) = (5e-5, [5e-4, 4e-3]);
 const CORNER_ERROR: f64 = 70.0;
 /// Aiming at this share of the curvature met, times its ratio to the loss's own, lets most of a table's fits be enclosed.
 const HIDDEN_SHARE: f64 = 0.125;
+/// A worst case is seldom met, so a curvature that comes from one is taken to be this many times as large.
+const LENIENCE: f64 = 10.0;
 /// A corner is narrowed once its gap is this share of the slack |g| |w|.
 const GAP_SHARE: f64 = 0.03;
 
@@ -22,6 +24,8 @@ pub enum Corner {
     Descend,
     Narrow,
     Converged,
+    /// The estimate is met, but the minimiser may lie much further out than it supposes.
+    Doubtful,
 }
 
 /// When descent stops, for one group's fits.
@@ -32,6 +36,9 @@ pub struct Descent {
     /// Drawn features hide no flat directions. On a table, stopping is only a proposal that `finish` examines.
     drawn: bool,
     least_variance: f64,
+    /// The rows that have any weight, over the width.
+    aspect: f64,
+    intercept: bool,
     /// The least of the weights' penalties, for l2 = 1: of all weights, and of those that have one.
     least_penalty: f64,
     least_positive_penalty: f64,
@@ -46,8 +53,24 @@ impl Descent {
             precision,
             drawn: problem.source().is_some(),
             least_variance: problem.least_variance(),
+            aspect: problem.present_rows() as f64 / problem.width as f64,
+            intercept: problem.intercept,
             least_penalty: least(-1.0),
             least_positive_penalty: least(0.0),
+        }
+    }
+
+    /// About the least curvature along any direction that descent from zero can take, if every row had the typical one.
+    fn least_curvature(&self, fit: &Fit) -> f64 {
+        // Drawn rows are white only on average. The edge of their spectrum is Marchenko and Pastur's.
+        let edge = if self.drawn { (LENIENCE * (1.0 - self.aspect.recip().sqrt()).powi(2)).min(1.0) } else { 1.0 };
+        let of_rows = fit.curvature() * self.least_variance * edge;
+        // With more weights than rows the intercept can be traded for weights, and only their penalty resists.
+        let trades = self.drawn && self.intercept && self.aspect < 1.0;
+        if trades {
+            (of_rows + fit.l2).min(LENIENCE * fit.l2 * self.aspect)
+        } else {
+            of_rows + fit.l2 * self.least_penalty
         }
     }
 
@@ -60,7 +83,7 @@ impl Descent {
         if !self.is_flat(report) {
             return false;
         }
-        let mut curvature = fit.curvature() * self.least_variance + fit.l2 * self.least_penalty;
+        let mut curvature = self.least_curvature(fit);
         if !self.drawn || !fit.is_convex() {
             let hidden = HIDDEN_SHARE * curvature_met * (curvature_met / fit.curvature()).min(1.0);
             curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
@@ -81,12 +104,18 @@ impl Descent {
 
     /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
     /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
-    pub fn corner(&self, report: &Report) -> Corner {
+    pub fn corner(&self, fit: &Fit, report: &Report) -> Corner {
         let allowed = report.objective.abs() * CORNER_ERROR * self.tol;
-        let slack = report.gradient_norm * report.weight_norm.max(1.0) / self.least_variance.sqrt();
+        let stiffness = (self.least_curvature(fit) / fit.curvature()).min(self.least_variance);
+        let slack = report.gradient_norm * report.weight_norm.max(1.0) / stiffness.sqrt();
         let alignment = (1.5 / (self.precision.width as f64).sqrt()).max(0.1);
         if report.gap + alignment * slack <= allowed {
-            Corner::Converged
+            // A loss that one row more than the width can bear is that of rows that a far longer vector may separate.
+            let (rows, heavier) =
+                (self.aspect * self.precision.width as f64, fit.weighting.own[0].max(fit.weighting.own[1]));
+            let is_on_few_rows = report.objective * rows <= heavier * (self.precision.width + 1) as f64;
+            let is_held_by_the_penalty = report.gradient_norm.powi(2) <= 2.0 * fit.l2 * allowed;
+            if is_on_few_rows && !is_held_by_the_penalty { Corner::Doubtful } else { Corner::Converged }
         } else if GAP_SHARE * slack <= report.gap && report.gap > allowed / 2.0 {
             Corner::Narrow
         } else {
@@ -102,7 +131,16 @@ mod tests {
 
     fn descent(drawn: bool) -> Descent {
         let precision = Precision { epsilon: 1e-7, floor: 0.0, width: 9 };
-        Descent { tol: 1e-5, precision, drawn, least_variance: 1.0, least_penalty: 0.0, least_positive_penalty: 1.0 }
+        Descent {
+            tol: 1e-5,
+            precision,
+            drawn,
+            least_variance: 1.0,
+            aspect: 40.0,
+            intercept: true,
+            least_penalty: 0.0,
+            least_positive_penalty: 1.0,
+        }
     }
 
     fn report(gradient: f64, weight_norm: f64) -> Report {
@@ -123,8 +161,22 @@ mod tests {
     }
 
     #[test]
+    fn few_rows_for_the_width_leave_flat_directions() {
+        let stops = |aspect, l2| {
+            Descent { aspect, ..descent(true) }.has_converged(&Fit::plain(Loss::Square, l2), &report(9e-6, 2.0), 1.0)
+        };
+        assert!(stops(2.0, 0.0) && stops(0.5, 0.01));
+        assert!(!stops(1.02, 0.0) && !stops(0.5, 1e-6));
+        let near_separation =
+            Descent { aspect: 2.0, ..descent(true) }.corner(&Fit::plain(Loss::Hinge, 0.0), &report(1e-5, 1.0));
+        assert_eq!(near_separation, Corner::Doubtful);
+    }
+
+    #[test]
     fn a_corner_is_narrowed_only_once_its_gap_is_the_larger_error() {
-        let corner = |gap, gradient| descent(true).corner(&Report { gap, ..report(gradient, 1.0) });
+        let corner = |gap, gradient| {
+            descent(true).corner(&Fit::plain(Loss::Hinge, 0.0), &Report { gap, ..report(gradient, 1.0) })
+        };
         assert_eq!(
             [corner(1e-2, 1.0), corner(1e-2, 1e-2), corner(1e-4, 1e-4)],
             [Corner::Descend, Corner::Narrow, Corner::Converged]

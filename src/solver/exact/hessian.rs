@@ -158,5 +158,5 @@ fn by_square_root(objective: &Objective, curvatures: &[f64], scales: &[f64]) -> 
     (0..width).for_each(|column| roots[(column, curved.len() + column)] = objective.penalties[column].sqrt());
     let roots = Mat::from_fn(roots.ncols(), width, |row, column| roots[(column, row)] * scales[column]);
     let lower = roots.qr().thin_R().transpose().to_owned();
-    lower.diagonal().column_vector().iter().all(|pivot| pivot.abs() > LEAST_PIVOT).then_some(Factors::Cholesky(lower))
+    (0..width).all(|column| lower[(column, column)].abs() > LEAST_PIVOT).then_some(Factors::Cholesky(lower))
 }

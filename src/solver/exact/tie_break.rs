@@ -1,8 +1,8 @@
 //! The one scorer of a fit to a table whose objective singles out none. docs/sweep.md states the rule for users.
 //!
-//! The standardised norm is the root of the sum of each column's variance times its squared coefficient.
-//! Without a minimiser, the scorer minimises the objective plus `PENALTY` / 2 times the square of that norm.
-//! Among many minimisers it is the one of least such norm, which is where a vanishing penalty leads.
+//! It minimises the objective plus a tiny multiple of S / 2, where S is the sum of (spread times coefficient)^2.
+//! The multiple is the first of a fixed sequence that is small enough: one that leaves every separated row on its
+//! own side, or where there are many minimisers one that leaves the objective at its minimum.
 
 use super::{Ending, Features, Objective};
 use crate::Result;
@@ -11,17 +11,15 @@ use crate::model::{Loss, Table};
 use crate::solver::convergence::LEAST_GAP;
 use crate::solver::{Fit, Status};
 
-const PENALTY: f64 = 1e-6;
-/// Tried in turn, until one leaves the objective this near its minimum.
-const VANISHING: [f64; 6] = [1e-4, PENALTY, 1e-8, 1e-10, 1e-12, 1e-14];
+/// At a corner a small enough penalty is exact, and the largest such is the best conditioned. Only it takes the first.
+const PENALTIES: [f64; 8] = [1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 1e-14, 1e-16, 1e-18];
+/// An objective this near its minimum is at it.
 const EXCESS: f64 = 2.0 * LEAST_GAP;
 /// `Settings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
 const TOL: (f64, f64) = (1e-8, 1e-12);
-/// A minimiser is near enough to the penalised one for its corner to start out this narrow.
-const CORNER_WIDTH: f64 = 0.05;
 
 /// Replaces `weights`, at which minimising ended like `ending`, by that scorer. Says whether it was found.
-/// Without a minimiser those weights are far out, and `start` is a nearer point to begin at.
+/// If it was not, they still do not depend on `start`, which is a point to begin at where that cannot show.
 pub fn tie_break(
     objective: &Objective,
     table: &Table,
@@ -29,37 +27,49 @@ pub fn tie_break(
     start: &[f64],
     weights: &mut [f64],
 ) -> Result<bool> {
-    let (axes, loss) = (table.standardised(), objective.fit.loss);
-    let penalised = |loss: Loss, l2: f64| {
+    let (axes, loss, convex) = (table.standardised(), objective.fit.loss, objective.fit.is_convex());
+    let tol = if loss.traits().flat { TOL.1 } else { TOL.0 };
+    let minimise = |loss: Loss, l2: f64, weights: &mut [f64]| -> Result<bool> {
         let mut penalised = objective.with_rows(Features::Double(&axes.values), objective.rows.clone());
         penalised.fit = Fit { loss, l2, ..objective.fit };
         penalised.penalties = axes.penalties.iter().map(|penalty| l2 * penalty).collect();
-        penalised
-    };
-    let tol = if loss.traits().flat { TOL.1 } else { TOL.0 };
-    let has_minimiser = ending.status == Status::Converged;
-    let mut found = if has_minimiser || !objective.fit.is_convex() { weights.to_vec() } else { start.to_vec() };
-    axes.enter(&mut found);
-    // The logistic scorer is unique, so it fixes which local minimum of a loss that is not convex is meant.
-    if !has_minimiser && !objective.fit.is_convex() {
-        penalised(Loss::Logistic, PENALTY).minimise(&mut found, 0.0, tol)?;
-    }
-    // At a corner a small enough penalty is exact, and the largest such is the best conditioned.
-    for &l2 in &VANISHING[usize::from(loss.traits().kind != Kind::Cornered)..] {
-        let penalised = penalised(loss, l2);
-        let settled = penalised.minimise(&mut found, CORNER_WIDTH, tol)?.status == Status::Converged;
+        axes.enter(weights);
+        let status = penalised.minimise(weights, 0.0, tol)?.status;
         if table.intercept && loss.traits().flat {
-            penalised.centre_intercept(&mut found);
+            penalised.centre_intercept(weights);
         }
-        let mut scorer = found.clone();
-        axes.leave(&mut scorer);
-        if !has_minimiser || (settled && objective.value(&scorer) <= ending.objective + EXCESS) {
+        axes.leave(weights);
+        Ok(status == Status::Converged)
+    };
+    let has_minimiser = ending.status == Status::Converged;
+    let separated = ending.escape.as_ref().map(|escape| objective.separated_by(escape));
+    let is_small_enough = |weights: &[f64]| {
+        let is_right = |(row, margin): (usize, f64)| margin > 0.0 || separated.as_ref().is_some_and(|rows| !rows[row]);
+        if has_minimiser {
+            objective.value(weights) <= ending.objective + EXCESS
+        } else {
+            objective.margins(weights).into_iter().enumerate().all(is_right)
+        }
+    };
+    let mut point = if has_minimiser || !convex { vec![0.0; start.len()] } else { start.to_vec() };
+    for &l2 in &PENALTIES[usize::from(loss.traits().kind != Kind::Cornered)..] {
+        // The logistic scorer is unique, so it fixes which local minimum of a loss that is not convex is meant.
+        let mut settled = minimise(if convex { loss } else { Loss::Logistic }, l2, &mut point)?;
+        let mut scorer = point.clone();
+        if !convex {
+            settled = minimise(loss, l2, &mut scorer)?;
+        }
+        if settled && is_small_enough(&scorer) {
             weights.copy_from_slice(&scorer);
-            if !objective.fit.is_convex() {
+            if !convex {
                 ending.objective = objective.limit(weights, ending.escape.as_deref());
             }
-            return Ok(settled);
+            return Ok(true);
         }
+    }
+    if has_minimiser {
+        weights.fill(0.0);
+        *ending = objective.minimise(weights, 0.0, tol)?;
     }
     Ok(false)
 }

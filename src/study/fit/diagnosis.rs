@@ -84,17 +84,25 @@ impl Diagnosis {
         let separated = objective.separated_by(&escape);
         let (separated_rows, held): (Vec<_>, Vec<_>) = (0..data.rows()).partition(|&row| separated[row]);
 
-        let raw = |mut weights: Vec<f64>| {
-            scaling.undo(&mut weights);
-            weights
-        };
         let largest = |values: &[f64]| values.iter().fold(0.0, |largest, x| x.abs().max(largest));
         let reaches: Vec<_> = data.columns.iter().map(|column| largest(column)).chain([1.0]).collect();
-        let effects =
-            |weights: Vec<f64>| raw(weights).iter().zip(&reaches).map(|(weight, reach)| weight * reach).collect();
-        let with_intercept = |weights: Vec<f64>| [&weights[..], &[-table.mean_score(&weights)]].concat();
-        let dependencies = table.dependencies().into_iter().map(with_intercept).map(effects).collect();
-        let direction = sparsest(effects(table.user_weights(&escape)), dependencies);
+        let effects = |weights: Vec<f64>| weights.iter().zip(&reaches).map(|(weight, reach)| weight * reach).collect();
+        // Beside an intercept each category is a dependency of its own.
+        let centred = Table::new(
+            Mat::from_fn(data.rows(), data.columns.len(), |row, column| data.columns[column][row]),
+            None,
+            true,
+            false,
+            0,
+        );
+        let with_intercept = |weights: Vec<f64>| [&weights[..], &[-centred.mean_score(&weights)]].concat();
+        let mut raw = table.user_weights(&escape);
+        scaling.undo(&mut raw);
+        let direction = sparsest(
+            effects(raw),
+            centred.dependencies().into_iter().map(with_intercept).map(effects).collect(),
+            spec.intercept,
+        );
         let (diverging, finite): (Vec<_>, Vec<_>) = (0..reaches.len()).partition(|&term| direction[term] != 0.0);
         (self.diverging, self.separated_rows) =
             (diverging.into_iter().map(|term| (term, direction[term] > 0.0)).collect(), separated_rows);
@@ -113,8 +121,8 @@ impl Diagnosis {
 }
 
 /// `direction` plus the multiples of `dependencies` that leave few of its terms, such as one level of a category.
-/// The last term is the intercept, which goes if it can.
-fn sparsest(mut direction: Vec<f64>, mut dependencies: Vec<Vec<f64>>) -> Vec<f64> {
+/// The last term is the intercept, which goes if it can, and must unless the fit `has_intercept`.
+fn sparsest(mut direction: Vec<f64>, mut dependencies: Vec<Vec<f64>>, has_intercept: bool) -> Vec<f64> {
     let intercept = direction.len() - 1;
     let subtract = |target: &mut [f64], multiple: f64, vector: &[f64]| {
         let rounding = NEGLIGIBLE * target.iter().fold(0.0, |largest, x| x.abs().max(largest));
@@ -136,20 +144,21 @@ fn sparsest(mut direction: Vec<f64>, mut dependencies: Vec<Vec<f64>>) -> Vec<f64
     let cost = |direction: &Vec<f64>| {
         (direction[..intercept].iter().filter(|&&entry| entry != 0.0).count(), direction[intercept].abs())
     };
+    let less = |direction: &[f64], term: usize, vector: &[f64]| {
+        let mut rest = direction.to_vec();
+        subtract(&mut rest, if vector[term] == 0.0 { 0.0 } else { direction[term] / vector[term] }, vector);
+        rest
+    };
+    let cheaper = |best: Vec<f64>, next: Vec<f64>| if cost(&next) < cost(&best) { next } else { best };
+    direction = less(&direction, 0, &vec![0.0; intercept + 1]);
     // The second pass settles what hangs on the intercept that the first has left.
     for vector in dependencies.iter().chain(&dependencies) {
-        let candidates = (0..intercept).filter(|&term| vector[term] != 0.0).map(|term| direction[term] / vector[term]);
-        let candidates = [0.0].into_iter().chain(candidates).map(|multiple| {
-            let mut candidate = direction.clone();
-            subtract(&mut candidate, multiple, vector);
-            candidate
-        });
-        direction = candidates
-            .reduce(|best, next| if cost(&next) < cost(&best) { next } else { best })
-            .expect("zero is a candidate");
+        let candidates = (0..intercept).filter(|&term| vector[term] != 0.0).map(|term| less(&direction, term, vector));
+        direction = candidates.fold(direction.clone(), cheaper);
     }
-    subtract(&mut direction, 0.0, &vec![0.0; intercept + 1]);
-    direction
+    let without =
+        dependencies.iter().map(|vector| less(&direction, intercept, vector)).filter(|rest| rest[intercept] == 0.0);
+    without.filter(|_| !has_intercept).reduce(cheaper).unwrap_or(direction)
 }
 
 fn logistic<'a>(table: &'a Table, data: &Dataset, weights: Option<&[f64]>) -> Objective<'a> {
