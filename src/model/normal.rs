@@ -84,16 +84,17 @@ pub fn from_words(words: &mut [u32]) {
 #[inline(always)]
 fn convert(segments: &[[u32; 2]; 1024], words: &mut [u32]) {
     const RUN: usize = 128;
-    let (mut indices, mut places, mut found) = ([0; RUN], [0; RUN], [[0; 2]; RUN]);
+    // An array of pairs may be read as 64-bit lanes, which halves the vectors' width.
+    let [mut indices, mut places, mut starts, mut shapes] = [[0; RUN]; 4];
     for words in words.chunks_mut(RUN) {
         for ((index, place), &word) in indices.iter_mut().zip(&mut places).zip(&*words) {
             (*index, *place) = locate(word);
         }
-        for (found, &index) in found.iter_mut().zip(&indices[..words.len()]) {
-            *found = segments[index as usize % 1024];
+        for ((start, shape), &index) in starts.iter_mut().zip(&mut shapes).zip(&indices[..words.len()]) {
+            [*start, *shape] = segments[index as usize % 1024];
         }
-        for ((word, &place), &segment) in words.iter_mut().zip(&places).zip(&found) {
-            *word = from_word(*word, place, segment).to_bits();
+        for (((word, &place), &start), &shape) in words.iter_mut().zip(&places).zip(&starts).zip(&shapes) {
+            *word = from_word(*word, place, [start, shape]).to_bits();
         }
     }
 }

@@ -56,6 +56,8 @@ fn exponents_come_only_from_interior_optima() {
     for row in flipfit(&format!("threshold {options} --format json")).rows() {
         let [low, best, high] = ["best_rho_low", "best_rho", "best_rho_high"].map(|name| number(&row[name]));
         assert!(low < best && best < high && row["best_at_edge"] == false, "{row}");
-        assert!(number(&row["best_rho_exponent"]) > 0.0 && row["exponent_note"].is_null());
+        // This grid has the same best rate for every shape, which says next to nothing about its exponent.
+        assert!(number(&row["best_rho_exponent_se"]) > 1.0 && row["exponent_note"].is_null(), "{row}");
+        assert!(number(&row["best_excess_exponent"]) > 4.0 * number(&row["best_excess_exponent_se"]), "{row}");
     }
 }

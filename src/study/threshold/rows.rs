@@ -97,15 +97,20 @@ impl Tallies {
     pub fn threshold_rows(&self) -> Vec<Row> {
         let mut shapes: Vec<_> =
             (0..self.design.shapes.len()).map(|shape| self.shape_rows(shape)).filter(|rows| !rows.is_empty()).collect();
-        let interior: Vec<_> =
-            shapes.iter().map(|rows| &rows[0]).filter(|row| row.boundary.best_at_edge == Some(false)).collect();
-        let exponent = |of: fn(&Boundary) -> Option<f64>| {
-            let points =
-                interior.iter().filter_map(|row| Some((theorem_rate(row.n, row.d).ln(), of(&row.boundary)?.ln())));
-            let points: Vec<_> = points.filter(|(x, y)| x.is_finite() && y.is_finite()).collect();
+        let is_interior =
+            |row: &&Row| row.boundary.best_at_edge == Some(false) && row.boundary.best_rho == Some(row.rho);
+        let interior: Vec<_> = shapes.iter().flatten().filter(is_interior).collect();
+        let exponent = |value_and_error: fn(&Row) -> Option<(f64, f64)>| {
+            let points = interior.iter().filter_map(|row| {
+                let (value, error) = value_and_error(row)?;
+                Some([theorem_rate(row.n, row.d).ln(), value.ln(), error / value])
+            });
+            let points: Vec<_> = points.filter(|point| point.iter().all(|value| value.is_finite())).collect();
             slope(&points).filter(|_| points.len() >= LEAST_SHAPES).unzip()
         };
-        let (rho, excess) = (exponent(|boundary| boundary.best_rho), exponent(|boundary| boundary.best_excess_risk));
+        // A 95% interval is about four standard errors wide.
+        let rho = exponent(|row| Some((row.rho, (row.boundary.best_rho_high? - row.boundary.best_rho_low?) / 4.0)));
+        let excess = exponent(|row| row.excess_risk.zip(row.excess_risk_se));
         let laws = Laws {
             best_rho_exponent: rho.0,
             best_rho_exponent_se: rho.1.flatten(),
