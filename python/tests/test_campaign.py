@@ -123,6 +123,6 @@ def test_fit(table, backend, tmp_path, capfd):
                 reports.append(json.loads(capfd.readouterr().out))
             found, expected = reports
             assert (found["status"], found["diverging"]) == (expected["status"], expected["diverging"])
-            if is_scored(found["status"], loss):
-                for field in ("objective", "train_error", "train_auc"):
-                    assert found[field] == pytest.approx(expected[field], rel=1e-12, abs=1e-7), (loss, estimator, field)
+            for field in ("objective", "train_error", "train_auc") if is_scored(found["status"], loss) else ():
+                near = None if expected[field] is None else pytest.approx(expected[field], rel=1e-12, abs=1e-7)
+                assert found[field] == near, (loss, estimator, field)

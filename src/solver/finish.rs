@@ -69,7 +69,8 @@ pub fn batch(
 fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome) -> bool {
     let on_a_table = problem.source().is_none();
     match outcome.status {
-        _ if fit.loss.traits().kind == Kind::Linear => problem.exact,
+        // A table's rows can cancel exactly, and float32 would break the ties that they leave.
+        _ if fit.loss.traits().kind == Kind::Linear => on_a_table,
         Status::Unbounded => false,
         Status::Unfinished => true,
         // Drawn data gets only a verdict, and a table gets a scorer too.
@@ -159,11 +160,29 @@ impl<'a> Finish<'a> {
     }
 
     fn settle_all(&self, slots: Vec<Slot>) -> Result<()> {
+        if let (Kind::Linear, Some(table)) = (slots[0].fit.loss.traits().kind, self.group.table()) {
+            self.evaluate_at_zero(table, slots);
+            return Ok(());
+        }
         let steps = self.problem.rows * self.problem.width.pow(2) / PER_STEP / GROUP_LIMIT;
         parallel::each(slots.into_iter(), steps, |slot| self.settle(slot)).into_iter().collect()
     }
 
-    fn settle(&self, mut slot: Slot) -> Result<()> {
+    /// A linear loss's result is its objective and minus its gradient there. One product serves all the fits.
+    fn evaluate_at_zero(&self, table: &Table, mut slots: Vec<Slot>) {
+        let mut slopes = Mat::zeros(table.rows, slots.len());
+        for (index, slot) in slots.iter_mut().enumerate() {
+            let objective = self.data.on_table(table, self.problem, slot.fit, slot.member);
+            slot.outcome.objective = objective.at_zero(slopes.col_as_slice_mut(index));
+            slot.outcome.handed_over = true;
+        }
+        let gradients = product(table.matrix().transpose(), slopes.as_ref());
+        for (slot, gradient) in slots.into_iter().zip(gradients.col_iter()) {
+            slot.weights.iter_mut().zip(gradient.iter()).for_each(|(weight, entry)| *weight = -entry);
+        }
+    }
+
+    fn settle(&self, slot: Slot) -> Result<()> {
         slot.outcome.handed_over = true;
         let constants = self.shares.map(|shares| InterceptOnly::new(slot.fit, shares[slot.member]));
         if constants.as_ref().is_some_and(|constants| constants.ends_runaway(slot.outcome, slot.weights)) {
@@ -176,10 +195,7 @@ impl<'a> Finish<'a> {
             slot.weights.copy_from_slice(&table.user_weights(&weights)[..self.problem.width]);
         } else {
             let objective = self.data.objective(self.problem, self.group, slot.member);
-            match slot.fit.loss.traits().kind {
-                Kind::Linear => evaluate_at_zero(&objective, &mut slot),
-                _ => self.minimise(&objective, slot.course, slot.outcome, slot.weights)?,
-            }
+            self.minimise(&objective, slot.course, slot.outcome, slot.weights)?;
         }
         constants.inspect(|constants| constants.replace_residue(EXACT_EPSILON, slot.outcome, slot.weights));
         Ok(())
@@ -215,11 +231,4 @@ impl<'a> Finish<'a> {
         outcome.costless = ending.status == Status::Converged && fit.can_cost_nothing() && ending.objective == 0.0;
         Ok(())
     }
-}
-
-/// A linear loss's result is its objective and minus its gradient.
-fn evaluate_at_zero(objective: &Objective, slot: &mut Slot) {
-    let (value, gradient) = objective.value_and_gradient(&vec![0.0; slot.weights.len()]);
-    slot.outcome.objective = value;
-    slot.weights.iter_mut().zip(gradient).for_each(|(weight, entry)| *weight = -entry);
 }

@@ -12,6 +12,7 @@ pub const ALL: &[Test] = tests![
     only_the_pure_level_diverges,
     counts_weigh_in_everywhere,
     residue_breaks_no_tie_under_the_hinge,
+    rounding_breaks_no_tie_under_the_unhinged_loss,
 ];
 
 fn on_table(backend: BackendChoice, command: &str) -> Run {
@@ -70,4 +71,15 @@ fn residue_breaks_no_tie_under_the_hinge(backend: BackendChoice) {
     for auc in [&fit["train_auc"], &sweep[0]["auc"]] {
         assert_abs_diff_eq!(number(auc), 0.543_243_814_975_052_4, epsilon = 1e-12);
     }
+}
+
+/// The labels cancel, so the intercept is zero. Only the two rows with x = 1 are scored right, and the rest are tied.
+fn rounding_breaks_no_tie_under_the_unhinged_loss(backend: BackendChoice) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("balanced.csv");
+    std::fs::write(&path, format!("x,y\n1,0\n1,0\n{}{}", "0,0\n".repeat(19), "0,1\n".repeat(21))).unwrap();
+    let path = quoted(&path);
+    let options = "--loss unhinged --scale none --l2 0.0001 --rho 0 --trials 2";
+    let sweep = on_table(backend, &format!("sweep --data {path} --test {path} {options}")).rows();
+    assert_abs_diff_eq!(number(&sweep[0]["error"]), 40.0 / 42.0, epsilon = 1e-12);
 }

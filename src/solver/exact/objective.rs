@@ -195,6 +195,17 @@ impl<'a> Objective<'a> {
         self.value_from(&self.all_terms(0.0, |row| margins[row]), weights)
     }
 
+    /// The value at zero. `slopes` gets its derivative in the score of each row that counts.
+    pub fn at_zero(&self, slopes: &mut [f64]) -> f64 {
+        let mut value = 0.0;
+        for row in &self.rows {
+            let [cost, slope, _] = self.terms(row, 0.0, 0.0);
+            slopes[row.start / self.penalties.len()] = row.sign * slope;
+            value += cost;
+        }
+        value
+    }
+
     pub fn value_and_gradient(&self, weights: &[f64]) -> (f64, Vec<f64>) {
         let margins = self.margins(weights);
         let terms = self.all_terms(0.0, |row| margins[row]);
