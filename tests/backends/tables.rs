@@ -73,13 +73,13 @@ fn residue_breaks_no_tie_under_the_hinge(backend: BackendChoice) {
     }
 }
 
-/// The labels cancel, so the intercept is zero. Only the two rows with x = 1 are scored right, and the rest are tied.
+/// With x standardised, a row's score is a multiple of its level's mean label. That is zero at x = 0, which is an error.
 fn rounding_breaks_no_tie_under_the_unhinged_loss(backend: BackendChoice) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("balanced.csv");
-    std::fs::write(&path, format!("x,y\n1,0\n1,0\n{}{}", "0,0\n".repeat(19), "0,1\n".repeat(21))).unwrap();
+    std::fs::write(&path, format!("x,y\n1,0\n{}", "0,0\n0,1\n".repeat(21))).unwrap();
     let path = quoted(&path);
-    let options = "--loss unhinged --scale none --l2 0.0001 --rho 0 --trials 2";
+    let options = "--loss unhinged --l2 0.0001 --rho 0 --trials 2";
     let sweep = on_table(backend, &format!("sweep --data {path} --test {path} {options}")).rows();
-    assert_abs_diff_eq!(number(&sweep[0]["error"]), 40.0 / 42.0, epsilon = 1e-12);
+    assert_abs_diff_eq!(number(&sweep[0]["error"]), 42.0 / 43.0, epsilon = 1e-12);
 }
