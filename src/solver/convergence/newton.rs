@@ -66,7 +66,9 @@ impl Progress {
     }
 
     fn is_still(&self, step: &NewtonStep) -> bool {
-        step.largest_shift * step.drift.max(self.settled) <= self.settled * self.settled
+        // An old Hessian leaves its drift's share of the step. At a corner `settled` is so small that this is no loss.
+        let share_left = if self.rounded { self.settled } else { step.drift.max(self.settled) };
+        step.largest_shift * share_left <= self.settled * self.settled
     }
 
     pub fn rests(&self, step: &NewtonStep) -> bool {
@@ -124,6 +126,13 @@ mod tests {
                 Some(State::Idle)
             );
         }
+    }
+
+    #[test]
+    fn a_narrow_corner_settles_under_an_old_hessian() {
+        let (mut progress, step) =
+            (Progress::new(1e-10, true, true), NewtonStep { largest_shift: 1e-14, drift: 0.01, ..STILL });
+        assert_eq!([(); 2].map(|()| progress.after(&step, false)), [State::Moving, State::AtMinimum]);
     }
 
     #[test]
