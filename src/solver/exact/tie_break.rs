@@ -17,9 +17,13 @@ const PENALTIES: [f64; 8] = [1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 1e-14, 1e-16, 1e-18
 const EXCESS: f64 = 2.0 * LEAST_GAP;
 /// `Settings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
 const TOL: (f64, f64) = (1e-8, 1e-12);
+/// Under a smaller penalty rounding can leave a trace of the start, so the search among minimisers begins afresh.
+const LEAST_TO_FORGET: f64 = 1e-6;
+/// A minimiser is near enough to the next penalty's for its corner to start out this narrow.
+const CORNER_WIDTH: f64 = 0.05;
 
 /// Replaces `weights`, at which minimising ended like `ending`, by that scorer. Says whether it was found.
-/// If it was not, they still do not depend on `start`, which is a point to begin at where that cannot show.
+/// Without a minimiser those weights are far out, and `start` is a nearer point to begin at.
 pub fn tie_break(
     objective: &Objective,
     table: &Table,
@@ -34,7 +38,7 @@ pub fn tie_break(
         penalised.fit = Fit { loss, l2, ..objective.fit };
         penalised.penalties = axes.penalties.iter().map(|penalty| l2 * penalty).collect();
         axes.enter(weights);
-        let status = penalised.minimise(weights, 0.0, tol)?.status;
+        let status = penalised.minimise(weights, CORNER_WIDTH, tol)?.status;
         if table.intercept && loss.traits().flat {
             penalised.centre_intercept(weights);
         }
@@ -51,7 +55,13 @@ pub fn tie_break(
             objective.margins(weights).into_iter().enumerate().all(is_right)
         }
     };
-    let mut point = if has_minimiser || !convex { vec![0.0; start.len()] } else { start.to_vec() };
+    let mut point = if !convex {
+        vec![0.0; start.len()]
+    } else if has_minimiser {
+        weights.to_vec()
+    } else {
+        start.to_vec()
+    };
     for &l2 in &PENALTIES[usize::from(loss.traits().kind != Kind::Cornered)..] {
         // The logistic scorer is unique, so it fixes which local minimum of a loss that is not convex is meant.
         let mut settled = minimise(if convex { loss } else { Loss::Logistic }, l2, &mut point)?;
@@ -65,6 +75,9 @@ pub fn tie_break(
                 ending.objective = objective.limit(weights, ending.escape.as_deref());
             }
             return Ok(true);
+        }
+        if has_minimiser && l2 == LEAST_TO_FORGET {
+            point.fill(0.0);
         }
     }
     if has_minimiser {
