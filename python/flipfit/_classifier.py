@@ -98,7 +98,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise ValueError("y holds only one class")
         self.status_, self.objective_, self._scorer = _native.fit(self._words(), aligned(x), labels == self.classes_[1])
         for name in ("coef_", "intercept_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.kernel == "linear":
             scorer = json.loads(self._scorer)
             self.coef_, self.intercept_ = np.array([scorer["weights"]]), np.array([scorer["intercept"]])
