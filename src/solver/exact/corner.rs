@@ -20,8 +20,10 @@ const SETTLED: f64 = 0.1;
 const HELD: f64 = 9.0;
 /// Further from the corner the rounding is not felt.
 const FELT: f64 = 20.0;
-/// Rows for each weight that screening keeps: on the way from descent's point, and from one rounding to the next.
-const ROWS_PER_WEIGHT: (usize, usize) = (8, 2);
+/// From zero no row is near the corner, and the central path is joined this far up.
+const GAP_FROM_ZERO: f64 = 4.0;
+/// Rows for each weight that screening keeps from one rounding to the next.
+const ROWS_PER_WEIGHT: usize = 2;
 
 impl Objective<'_> {
     pub(super) fn minimise_cornered(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
@@ -31,17 +33,19 @@ impl Objective<'_> {
         if self.fit.is_convex() && WIDTH_PER_TOL * tol < width {
             // A heavy penalty shrinks the scores, and the corner must shrink with them.
             let (narrow, mut near) = ((WIDTH_PER_TOL * tol / self.fit.l2.max(1.0)).max(LAST_WIDTH), weights.to_vec());
+            let gap = if weights.iter().all(|&weight| weight == 0.0) { GAP_FROM_ZERO } else { width };
             let follow =
-                |rows: &Objective, weights: &mut [f64]| rows.follow_central_path(weights, width, SETTLED * narrow);
-            let (screen, mut near_margins) =
-                (Screen { count: ROWS_PER_WEIGHT.0 * count, reach: width }, margins.clone());
+                |rows: &Objective, weights: &mut [f64]| rows.follow_central_path(weights, gap, SETTLED * narrow);
+            // As in Portnoy and Koenker's rule, the rows in doubt grow more slowly than the table.
+            let in_doubt = (self.rows.len() * count).isqrt().max(ROWS_PER_WEIGHT * count);
+            let (screen, mut near_margins) = (Screen { count: in_doubt, reach: gap }, margins.clone());
             if self.screened(screen, &norms, &mut near, &mut near_margins, follow)? {
                 weights.copy_from_slice(&near);
                 (width, margins) = (narrow, near_margins);
             }
         }
         loop {
-            let screen = Screen { count: ROWS_PER_WEIGHT.1 * count, reach: FELT * width };
+            let screen = Screen { count: ROWS_PER_WEIGHT * count, reach: FELT * width };
             let newton =
                 |rows: &Objective, weights: &mut [f64]| rows.newton(weights, width, SETTLED * width, MOST_STEPS);
             let ending = self.screened(screen, &norms, weights, &mut margins, newton)?;

@@ -47,7 +47,7 @@ impl Objective<'_> {
             }
             candidates.iter().take(wanted).for_each(|&(_, row)| near[row] = true);
             let kept = near.iter().filter(|&&near| near).count();
-            if 2 * kept > near.len() {
+            if 3 * kept > 2 * near.len() {
                 break;
             }
             let ((values, rows), mut found) = (self.with_glob(&near, margins), weights.to_vec());

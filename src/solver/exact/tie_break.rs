@@ -6,13 +6,12 @@
 
 use super::{Ending, Features, Objective};
 use crate::Result;
-use crate::model::loss::Kind;
 use crate::model::{Loss, Table};
 use crate::solver::convergence::LEAST_GAP;
 use crate::solver::{Fit, Status};
 
-/// At a corner a small enough penalty is exact, and the largest such is the best conditioned. Only it takes the first.
-const PENALTIES: [f64; 8] = [1e-4, 1e-6, 1e-8, 1e-10, 1e-12, 1e-14, 1e-16, 1e-18];
+/// The largest that is small enough is the best conditioned.
+const PENALTIES: [f64; 7] = [1e-6, 1e-8, 1e-10, 1e-12, 1e-14, 1e-16, 1e-18];
 /// An objective this near its minimum is at it.
 const EXCESS: f64 = 2.0 * LEAST_GAP;
 /// `Settings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
@@ -62,7 +61,7 @@ pub fn tie_break(
     } else {
         start.to_vec()
     };
-    for &l2 in &PENALTIES[usize::from(loss.traits().kind != Kind::Cornered)..] {
+    for l2 in PENALTIES {
         // The logistic scorer is unique, so it fixes which local minimum of a loss that is not convex is meant.
         let mut settled = minimise(if convex { loss } else { Loss::Logistic }, l2, &mut point)?;
         let mut scorer = point.clone();
