@@ -220,6 +220,7 @@ impl<'a> Finish<'a> {
         } else if self.problem.intercept
             && ending.status == Status::Converged
             && fit.loss.traits().kind == Kind::Cornered
+            && (ending.is_tied || fit.l2 > 0.0 || !fit.is_convex())
         {
             objective.centre_intercept(weights);
         }

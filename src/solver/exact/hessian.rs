@@ -97,6 +97,9 @@ impl Hessian {
 
     /// The Hessian for `terms`, in which only the rows whose curvature has changed much are put right.
     pub fn updated(mut self, objective: &Objective, terms: &[[f64; 3]]) -> Result<Option<Self>> {
+        if self.sum.nrows() < LEAST_WIDTH_TO_KEEP {
+            return Self::new(objective, terms);
+        }
         let is_gentle = objective.fit.is_convex() && !objective.fit.loss.traits().flat;
         let most_drift = if is_gentle { MOST_DRIFT.0 } else { MOST_DRIFT.1 };
         // Where curvatures change sign, the share of one near zero means nothing.
@@ -110,7 +113,7 @@ impl Hessian {
         }
         let bears_updates =
             is_gentle && self.least_curvature > LEAST_TO_UPDATE * self.sum.diagonal().column_vector().norm_max();
-        if self.sum.nrows() < LEAST_WIDTH_TO_KEEP || (changed > 0 && !bears_updates) || 4 * changed > 3 * terms.len() {
+        if (changed > 0 && !bears_updates) || 4 * changed > 3 * terms.len() {
             return Self::new(objective, terms);
         }
         let updated = if changed == 0 {

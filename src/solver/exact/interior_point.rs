@@ -13,8 +13,9 @@ const MOST_STEPS: usize = 50;
 const REACH: f64 = 0.995;
 /// Far from the path the predictor misleads, and a step this short gives way to one that only leads back to the path.
 const SHORT: f64 = 0.05;
-/// After a shorter step it is stuck at the boundary.
-const JAMMED: f64 = 1e-3;
+/// After a shorter step it is stuck at the boundary, and joins the path again at this many times the gap.
+const JAMMED: f64 = 1e-2;
+const RETREAT: f64 = 10.0;
 
 /// One side of one row's cost.
 struct Hinge {
@@ -57,11 +58,7 @@ impl Hinge {
 impl Objective<'_> {
     /// Follows the central path from `gap` down to `last_gap`. Says whether it got there.
     pub(super) fn follow_central_path(&self, weights: &mut [f64], mut gap: f64, last_gap: f64) -> Result<bool> {
-        let mut hinges = Vec::new();
-        for (index, (row, margin)) in self.rows.iter().zip(self.margins(weights)).enumerate() {
-            let sides = [(1.0, row.own), (-1.0, row.mirrored)].into_iter().filter(|(_, weight)| *weight > 0.0);
-            hinges.extend(sides.map(|(side, weight)| Hinge::new(index, side, weight, margin, gap)));
-        }
+        let mut hinges = self.hinges_on_path(weights, gap);
         let total: f64 = hinges.iter().map(|hinge| hinge.weight).sum();
         let mean_gap =
             |hinges: &[Hinge], length| hinges.iter().map(|hinge| hinge.gap_after(length)).sum::<f64>() / total;
@@ -81,8 +78,13 @@ impl Objective<'_> {
                 (direction, room) = self.towards(gap, weights, &hessian, &mut hinges);
             }
             let length = (REACH * room).min(1.0);
+            if length < JAMMED {
+                gap *= RETREAT;
+                hinges = self.hinges_on_path(weights, gap);
+                continue;
+            }
             gap = mean_gap(&hinges, length);
-            if !gap.is_finite() || length < JAMMED {
+            if !gap.is_finite() {
                 break;
             }
             weights.iter_mut().zip(direction).for_each(|(weight, change)| *weight += length * change);
@@ -94,6 +96,15 @@ impl Objective<'_> {
             }
         }
         Ok(false)
+    }
+
+    fn hinges_on_path(&self, weights: &[f64], gap: f64) -> Vec<Hinge> {
+        let mut hinges = Vec::with_capacity(self.rows.len());
+        for (index, (row, margin)) in self.rows.iter().zip(self.margins(weights)).enumerate() {
+            let sides = [(1.0, row.own), (-1.0, row.mirrored)].into_iter().filter(|(_, weight)| *weight > 0.0);
+            hinges.extend(sides.map(|(side, weight)| Hinge::new(index, side, weight, margin, gap)));
+        }
+        hinges
     }
 
     /// Newton's direction towards the point of the path at `gap`, and the length at which it meets the boundary.
