@@ -33,14 +33,12 @@ impl Objective<'_> {
         if self.fit.is_convex() && WIDTH_PER_TOL * tol < width {
             // A heavy penalty shrinks the scores, and the corner must shrink with them.
             let (narrow, mut near) = ((WIDTH_PER_TOL * tol / self.fit.l2.max(1.0)).max(LAST_WIDTH), weights.to_vec());
-            let from_zero = weights.iter().all(|&weight| weight == 0.0);
-            let gap = if from_zero { GAP_FROM_ZERO } else { width };
+            let gap = if weights.iter().all(|&weight| weight == 0.0) { GAP_FROM_ZERO } else { width };
             let follow =
                 |rows: &Objective, weights: &mut [f64]| rows.follow_central_path(weights, gap, SETTLED * narrow);
             // As in Portnoy and Koenker's rule, the rows in doubt grow more slowly than the table.
-            let in_doubt =
-                if from_zero { self.rows.len() } else { (self.rows.len() * count).isqrt().max(ROWS_PER_WEIGHT * count) };
-            let (screen, mut near_margins) = (Screen { count: in_doubt, reach: FELT * narrow }, margins.clone());
+            let in_doubt = (self.rows.len() * count).isqrt().max(ROWS_PER_WEIGHT * count);
+            let (screen, mut near_margins) = (Screen { count: in_doubt, reach: gap }, margins.clone());
             if self.screened(screen, &norms, &mut near, &mut near_margins, follow)? {
                 weights.copy_from_slice(&near);
                 (width, margins) = (narrow, near_margins);

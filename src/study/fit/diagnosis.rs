@@ -1,5 +1,7 @@
 //! Names the columns that are redundant, and those that separate the classes.
 
+use faer::ColRef;
+
 use std::collections::HashMap;
 
 use faer::Mat;
@@ -84,7 +86,7 @@ impl Diagnosis {
         let separated = objective.separated_by(&escape);
         let (separated_rows, held): (Vec<_>, Vec<_>) = (0..data.rows()).partition(|&row| separated[row]);
 
-        let largest = |values: &[f64]| values.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        let largest = |values: &[f64]| ColRef::from_slice(values).norm_max();
         let reaches: Vec<_> = data.columns.iter().map(|column| largest(column)).chain([1.0]).collect();
         let effects = |weights: Vec<f64>| weights.iter().zip(&reaches).map(|(weight, reach)| weight * reach).collect();
         // Beside an intercept each category is a dependency of its own.
@@ -125,7 +127,7 @@ impl Diagnosis {
 fn sparsest(mut direction: Vec<f64>, mut dependencies: Vec<Vec<f64>>, has_intercept: bool) -> Vec<f64> {
     let intercept = direction.len() - 1;
     let subtract = |target: &mut [f64], multiple: f64, vector: &[f64]| {
-        let rounding = NEGLIGIBLE * target.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        let rounding = NEGLIGIBLE * ColRef::from_slice(target).norm_max();
         for (entry, part) in target.iter_mut().zip(vector) {
             *entry = Some(*entry - multiple * part).filter(|rest| rest.abs() > rounding).unwrap_or(0.0);
         }
