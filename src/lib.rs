@@ -9,17 +9,23 @@
 //! # Ok::<(), flipfit::Error>(())
 //! ```
 
+pub mod backend;
 pub mod cli;
-pub mod cpu;
+pub mod data;
 mod error;
-pub mod gpu;
+pub mod estimate;
 pub mod io;
-pub mod model;
+pub mod numeric;
+pub mod objective;
+pub mod options;
+pub mod runtime;
 pub mod solver;
+pub mod statistics;
 pub mod study;
 pub mod theory;
 
 pub use error::{Error, Result};
+pub use runtime::{BackendChoice, Hardware};
 pub use study::batch::Batch;
 pub use study::fit::FitSpec;
-pub use study::{BackendChoice, Hardware, Spec, Sweep};
+pub use study::{Spec, Sweep};

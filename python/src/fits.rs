@@ -1,11 +1,11 @@
 //! Fits to arrays: many at once, or one exactly.
 
 use flipfit::cli::Command;
+use flipfit::data::Dataset;
 use flipfit::io::to_json;
-use flipfit::model::Dataset;
-use flipfit::study::Engine;
-use flipfit::study::fit::Scorer;
-use flipfit::{BackendChoice, Batch, FitSpec, Hardware};
+use flipfit::runtime::{BackendChoice, Engine, Hardware};
+use flipfit::study::batch::Batch;
+use flipfit::study::fit::{FitSpec, Scorer};
 use numpy::ndarray::Axis;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;

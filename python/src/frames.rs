@@ -1,7 +1,8 @@
 //! Columns from Python, as if they had been read from a file.
 
 use flipfit::cli::options::Frames;
-use flipfit::io::data::{Column, Frame, Texts};
+use flipfit::io::data::Column;
+use flipfit::io::data::{Frame, Texts};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 

@@ -4,9 +4,9 @@ use flipfit::cli::Command;
 use flipfit::cli::options::{Frames, Loaded};
 use flipfit::cli::sweep::{RunOptions, caveats};
 use flipfit::io::{self, Ledger, to_json};
-use flipfit::study::Share;
-use flipfit::study::sweep::Part;
-use flipfit::{BackendChoice, Hardware, Sweep};
+use flipfit::runtime::{BackendChoice, Hardware};
+use flipfit::study::sweep::PartialResult;
+use flipfit::study::{Sweep, TrialRange};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -157,12 +157,12 @@ impl Worker {
     }
 
     fn run(&self, py: Python, task: &str) -> PyResult<String> {
-        let (spec, share): (flipfit::Spec, Share) = serde_json::from_str(task).map_err(not_ours)?;
+        let (spec, share): (flipfit::Spec, TrialRange) = serde_json::from_str(task).map_err(not_ours)?;
         if spec != self.0.design.spec {
             return Err(PyValueError::new_err("a worker sees other data than the client does"));
         }
-        let mut whole = Part { share: share.clone(), tally: Default::default(), records: Vec::new() };
-        let mut merge = |part: Part| {
+        let mut whole = PartialResult { share: share.clone(), tally: Default::default(), records: Vec::new() };
+        let mut merge = |part: PartialResult| {
             whole.tally.merge(&part.tally);
             Ok(())
         };

@@ -1,10 +1,11 @@
 //! `flipfit devices`.
 
-use crate::study::Engine;
-use crate::{Result, gpu};
 use bytesize::ByteSize;
 
 use super::output;
+use crate::Result;
+use crate::backend::gpu;
+use crate::runtime::Engine;
 
 pub fn run() -> Result<bool> {
     let adapters: Vec<_> = gpu::adapters().into_iter().enumerate().collect();

@@ -7,14 +7,16 @@ use serde_json::{Map, Value, json};
 
 use super::options::{ColumnOptions, Frames, HardwareOptions, ModelOptions, SolverOptions, apply, one_of};
 use super::output::{self, Format, OutputOptions, warn};
+use crate::Result;
+use crate::data::unused_name;
 use crate::io::data::Encoding;
 use crate::io::plot::short;
 use crate::io::{self, Model};
-use crate::model::{Loss, unused_name};
+use crate::objective::{Estimator, Loss};
+use crate::runtime::BackendChoice;
 use crate::solver::Status;
-use crate::study::fit::{Diagnosis, Fitted, Scorer};
-use crate::study::{Estimator, Kernel};
-use crate::{BackendChoice, FitSpec, Result};
+use crate::study::Kernel;
+use crate::study::fit::{Diagnosis, FitSpec, FittedModel, Scorer};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -118,7 +120,7 @@ pub fn run(arguments: Arguments) -> Result<bool> {
 }
 
 impl Report {
-    fn new(spec: &FitSpec, fitted: &Fitted, encoding: &Encoding, rows: usize, warnings: Vec<String>) -> Self {
+    fn new(spec: &FitSpec, fitted: &FittedModel, encoding: &Encoding, rows: usize, warnings: Vec<String>) -> Self {
         let (Diagnosis { separating, diverging, finite_limits, separated_rows, .. }, mut names) =
             (&fitted.diagnosis, encoding.names());
         let (weights, intercept, bandwidth) = match &fitted.scorer {
@@ -188,7 +190,7 @@ impl Report {
     }
 }
 
-fn warnings(spec: &FitSpec, fitted: &Fitted, encoding: &Encoding) -> Vec<String> {
+fn warnings(spec: &FitSpec, fitted: &FittedModel, encoding: &Encoding) -> Vec<String> {
     let (diagnosis, names) = (&fitted.diagnosis, encoding.names());
     let list = |columns: &mut dyn Iterator<Item = usize>| {
         columns.map(|column| names.get(column).map_or("the intercept", String::as_str)).collect::<Vec<_>>().join(", ")

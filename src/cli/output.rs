@@ -2,11 +2,12 @@
 
 use std::io::{ErrorKind, Write};
 
-use crate::{Error, Result, io};
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+use crate::{Error, Result, io};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {

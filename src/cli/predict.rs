@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use super::options::{HardwareOptions, one_of};
 use super::output::{self, OutputOptions, optional, warn};
+use crate::Result;
 use crate::error::require;
 use crate::io::Model;
 use crate::io::data::{Decimal, Frame};
-use crate::model::Loss;
-use crate::model::loss::sigmoid;
+use crate::objective::loss::sigmoid;
+use crate::objective::{ClassWeights, Loss};
+use crate::runtime::{BackendChoice, Engine};
 use crate::solver::Status;
 use crate::study::fit::{Probability, Scorer};
-use crate::study::{ClassWeights, Engine};
-use crate::{BackendChoice, Result};
 
 #[derive(clap::Args)]
 pub struct Arguments {

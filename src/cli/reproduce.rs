@@ -7,13 +7,14 @@ use strum::VariantArray;
 
 use super::options::HardwareOptions;
 use super::output::{self, OutputOptions, optional, warn};
+use crate::data::Dataset;
 use crate::error::require;
 use crate::io::data::{Frame, Selection};
 use crate::io::{self, plot};
-use crate::model::Dataset;
-use crate::study::axis;
+use crate::options::axis;
+use crate::runtime::BackendChoice;
 use crate::study::reproduce::{Claim, DATA_SETS, Name, RULES, Reproduction, Request};
-use crate::{BackendChoice, Error, Result};
+use crate::{Error, Result};
 
 /// Marks a folder as one that may be written again, if it starts with the first line of the rules.
 const MARKER: &str = "rules.txt";

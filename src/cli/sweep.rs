@@ -10,10 +10,11 @@ use super::output::{OutputOptions, warn};
 use super::tables;
 use crate::error::require;
 use crate::io::{self, Ledger, Manifest, Results, Storage};
-use crate::solver::Interrupt;
+use crate::numeric::Interrupt;
+use crate::runtime::BackendChoice;
 use crate::study::sweep::Keep;
-use crate::study::{Data, Design, Shard, Stage, Study};
-use crate::{BackendChoice, Error, Result, Spec, Sweep};
+use crate::study::{Design, ShapeSplit, Shard, Spec, Study, Sweep, SweepData};
+use crate::{Error, Result};
 
 /// The exit status that shells give a command that Ctrl-C has ended.
 pub(super) const INTERRUPTED: u8 = 130;
@@ -85,7 +86,7 @@ impl RunOptions {
         Ok(Storage { out: self.out.clone(), keep: self.keep.or(keep.flatten()), shard: self.shard.or(shard), inputs })
     }
 
-    pub fn open_sweep(&self, design: Design, data: Option<Data>) -> Result<Sweep> {
+    pub fn open_sweep(&self, design: Design, data: Option<SweepData>) -> Result<Sweep> {
         let mut hardware = self.hardware.or_backend(BackendChoice::Auto);
         if hardware.backend == BackendChoice::Auto {
             hardware.backend = self.earlier()?.map_or(BackendChoice::Auto, |earlier| earlier.backend);
@@ -123,13 +124,14 @@ impl RunOptions {
         // Each is tried even if the other fails, so that the results land somewhere.
         let printed = show(&self.output, &results);
         ledger.write(&results).and(printed)?;
-        let [fits, rounds, handed_over] = std::array::from_fn(|index| ledger.tallies.effort()[index] - before[index]);
+        let [fits, rounds, finished_in_float64] =
+            std::array::from_fn(|index| ledger.tallies.effort()[index] - before[index]);
         if before[0] > 0 {
             self.output.inform(format_args!("{} fits were in the folder already", before[0]));
         }
         if fits > 0 {
             self.output.inform(format_args!(
-                "{fits} fits on {} in {seconds:.3} s ({:.0} fits/s) after {start_up:.3} s of start-up; {:.1} rounds per fit, {handed_over} finished in float64",
+                "{fits} fits on {} in {seconds:.3} s ({:.0} fits/s) after {start_up:.3} s of start-up; {:.1} rounds per fit, {finished_in_float64} finished in float64",
                 sweep.engine.describe(),
                 fits as f64 / seconds,
                 rounds as f64 / fits as f64,
@@ -155,7 +157,8 @@ fn export(Sweep { design, data, engine }: &Sweep, path: &Path) -> Result<Vec<Str
     let is_one_trial = design.spec.trials == 1 && design.shapes.len() == 1;
     require(is_one_trial, "export", path.display(), "it needs --trials 1, and one --n and --d")?;
     let (trial, data) = (design.spec.first_trial, data.as_ref());
-    let export = Stage::new(design, data, trial % design.splits(), engine).export(data, trial / design.splits())?;
+    let export =
+        ShapeSplit::new(design, data, trial % design.splits(), engine).export(data, trial / design.splits())?;
     let text = io::columns_to_csv(&export.names, &export.columns);
     io::check_writable("export", path, || std::fs::read(path).is_ok_and(|held| held == text.as_bytes()))?;
     io::write_whole(path, text).map(|()| export.notes)

@@ -1,17 +1,19 @@
 //! The studies' results as tables for reading. CSV and JSON have more columns.
 
 use super::output::{count, estimate, optional, table};
-use crate::gpu::Profile;
+use crate::backend::gpu::Profile;
 use crate::io::plot::short;
-use crate::study::{Estimator, sweep, threshold};
+use crate::objective::Estimator;
+use crate::study::sweep::SweepRow;
+use crate::study::threshold::ThresholdRow;
 
-pub fn sweep(rows: &[sweep::Row]) -> String {
+pub fn sweep(rows: &[SweepRow]) -> String {
     let Some(first) = rows.first() else { return String::new() };
-    let varies = |show: fn(&sweep::Row) -> String| {
+    let varies = |show: fn(&SweepRow) -> String| {
         let differs = rows.iter().any(|row| show(row) != show(first));
-        move |row: &sweep::Row| if differs { show(row) } else { String::new() }
+        move |row: &SweepRow| if differs { show(row) } else { String::new() }
     };
-    let is_noisy = |row: &sweep::Row| row.rho > 0.0 || row.rho_negative > Some(0.0);
+    let is_noisy = |row: &SweepRow| row.rho > 0.0 || row.rho_negative > Some(0.0);
     let realised_differs = rows.iter().any(|row| {
         row.estimator != Estimator::Smoothed
             && row.flip_rate.is_some_and(|rate| (rate - row.rho).abs() > 0.1 * row.rho + 0.005)
@@ -63,7 +65,7 @@ pub fn sweep(rows: &[sweep::Row]) -> String {
     text
 }
 
-pub fn threshold(rows: &[threshold::Row]) -> String {
+pub fn threshold(rows: &[ThresholdRow]) -> String {
     let Some(first) = rows.first() else { return String::new() };
     let cells = table(
         rows,
@@ -112,21 +114,21 @@ pub fn threshold(rows: &[threshold::Row]) -> String {
     let mut text = format!(
         "{cells}\n* This and the columns after it are over the trials with a minimiser, so they are conditional on that.\n\n{boundaries}"
     );
-    let laws = &first.laws;
+    let exponents = &first.exponents;
     for (name, theorem, exponent, error) in [
-        ("rho", "1/2", laws.best_rho_exponent, laws.best_rho_exponent_se),
-        ("excess risk", "1/4", laws.best_excess_exponent, laws.best_excess_exponent_se),
+        ("rho", "1/2", exponents.best_rho_exponent, exponents.best_rho_exponent_se),
+        ("excess risk", "1/4", exponents.best_excess_exponent, exponents.best_excess_exponent_se),
     ] {
         text.extend(exponent.zip(error).map(|(exponent, error)| {
-            let [low, high] = [-1.0, 1.0].map(|side| exponent + side * laws.half_width(error));
+            let [low, high] = [-1.0, 1.0].map(|side| exponent + side * exponents.half_width(error));
             format!(
                 "\nOver {} shapes the best {name} goes like (d log n / n)^{exponent:.2}, with a 95% interval of [{low:.2}, {high:.2}]. \
                  Theorem 1's exponent is {theorem}.",
-                laws.exponent_shapes
+                exponents.exponent_shapes
             )
         }));
     }
-    text.extend(laws.exponent_note.as_ref().map(|note| format!("\nNo exponents are fitted: {note}.")));
+    text.extend(exponents.exponent_note.as_ref().map(|note| format!("\nNo exponents are fitted: {note}.")));
     text.trim_end().to_owned() + "\n"
 }
 

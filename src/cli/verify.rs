@@ -6,11 +6,12 @@ use serde::Serialize;
 
 use super::options::{Frames, HardwareOptions, SweepOptions, quote};
 use super::output::{self, OutputOptions, warn};
+use crate::Result;
 use crate::io::plot::{self, short};
-use crate::model::Loss;
+use crate::objective::{Estimator, Loss};
+use crate::runtime::{BackendChoice, Hardware, MatrixUnits};
+use crate::study::Sweep;
 use crate::study::verify::{Check, Finding, Verification};
-use crate::study::{Estimator, MatrixUnits};
-use crate::{BackendChoice, Hardware, Result, Sweep};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -88,7 +89,7 @@ impl Arguments {
             engine.describe(),
             if findings.agree() { "agrees" } else { "DISAGREES" },
             findings.fits,
-            findings.handed_over,
+            findings.finished_in_float64,
             findings.borderline_labels,
         );
         conclusion.extend(

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::data::Encoding;
 use crate::solver::Status;
-use crate::study::fit::{FitSpec, Fitted, Scorer};
+use crate::study::fit::{FitSpec, FittedModel, Scorer};
 use crate::{Error, Result};
 
 const FORMAT: u64 = 1;
@@ -23,7 +23,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(spec: FitSpec, encoding: Encoding, fitted: &Fitted) -> Self {
+    pub fn new(spec: FitSpec, encoding: Encoding, fitted: &FittedModel) -> Self {
         Self {
             flipfit_model: FORMAT,
             spec,

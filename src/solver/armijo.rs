@@ -1,7 +1,7 @@
 //! Armijo's backtracking, one decision per round, in a form that survives float32.
 
-use super::{Fit, Method, Order, Problem, Report, Verdict};
-use crate::model::Loss;
+use super::{Action, Method, Problem, Report, StepRequest};
+use crate::objective::{FitObjective, Loss};
 
 /// The share of the predicted decrease that a step must deliver.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
@@ -38,25 +38,31 @@ impl Search {
     };
 
     /// Along a direction p, the Hessian has an eigenvalue of at most |g|^2 p'Hp / (g . p)^2.
-    pub fn note_curvature(&mut self, last: Order, report: &Report) {
+    pub fn note_curvature(&mut self, last: StepRequest, report: &Report) {
         let along = (report.slope - report.base_slope) / f64::from(last.amount);
         if last.steps() && along > 0.0 {
             self.least_curvature = self.least_curvature.min(along * (self.base_gradient / report.base_slope).powi(2));
         }
     }
 
-    /// The order that follows `last`, given its report, or `None` when the search has stalled.
-    pub fn next(&mut self, last: Order, report: &Report, fit: &Fit, problem: &Problem) -> Option<Order> {
+    /// The request that follows `last`, given its report, or `None` when the search has stalled.
+    pub fn next(
+        &mut self,
+        last: StepRequest,
+        report: &Report,
+        fit: &FitObjective,
+        problem: &Problem,
+    ) -> Option<StepRequest> {
         self.idle_rounds += 1;
         if last.steps() {
             return self.judge(last, report, problem.settings.method);
         }
         self.rebase(report);
-        Some(Order { verdict: Verdict::Begin, amount: first_step(report, fit, problem) as f32, ..last })
+        Some(StepRequest { action: Action::Begin, amount: first_step(report, fit, problem) as f32, ..last })
     }
 
-    fn judge(&mut self, last: Order, report: &Report, method: Method) -> Option<Order> {
-        let order = |verdict, moves, step: f64| Order { verdict, moves, amount: step as f32, ..last };
+    fn judge(&mut self, last: StepRequest, report: &Report, method: Method) -> Option<StepRequest> {
+        let request = |action, moves, step: f64| StepRequest { action, moves, amount: step as f32, ..last };
         let step = f64::from(last.amount);
         let descends = report.base_slope < 0.0;
         if !descends || self.idle_rounds > PATIENCE {
@@ -70,11 +76,11 @@ impl Search {
                 Method::Lbfgs if report.slope <= report.base_slope => 2.0 * step,
                 Method::Lbfgs => 1.0,
             };
-            return Some(order(Verdict::Accept, last.moves + 1, step));
+            return Some(request(Action::Accept, last.moves + 1, step));
         }
         let secant = report.base_slope / (report.base_slope - report.slope);
         let shrink = if secant.is_nan() { 0.1 } else { secant.clamp(0.1, 0.5) };
-        Some(order(Verdict::Retry, last.moves, step * shrink))
+        Some(request(Action::Retry, last.moves, step * shrink))
     }
 
     /// Whether the point is no higher than the base. A flat spot on a hill is no minimum.
@@ -107,7 +113,7 @@ fn noise(objective: f64) -> f64 {
 }
 
 /// A logistic fit steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
-fn first_step(report: &Report, fit: &Fit, problem: &Problem) -> f64 {
+fn first_step(report: &Report, fit: &FitObjective, problem: &Problem) -> f64 {
     if fit.loss != Loss::Logistic || report.weight_norm > 0.0 {
         return 1.0;
     }
@@ -122,25 +128,25 @@ fn first_step(report: &Report, fit: &Fit, problem: &Problem) -> f64 {
 mod tests {
     use super::*;
 
-    /// The verdict on a unit step from an objective of 0.5 with slope -1e-7.
-    fn judge(objective: f64, slope: f64) -> Order {
+    /// The action on a unit step from an objective of 0.5 with slope -1e-7.
+    fn judge(objective: f64, slope: f64) -> StepRequest {
         let mut search = Search { base_objective: 0.5, ..Search::START };
-        let last = Order { slot: 0, verdict: Verdict::Accept, moves: 1, amount: 1.0 };
+        let last = StepRequest { slot: 0, action: Action::Accept, moves: 1, amount: 1.0 };
         let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };
         search.judge(last, &report, Method::Lbfgs).unwrap()
     }
 
     #[test]
     fn slopes_overrule_objectives_within_noise() {
-        assert_eq!(judge(0.5 + 5e-7, 1e-8).verdict, Verdict::Accept);
-        assert_eq!(judge(0.5 - 5e-7, 3e-7).verdict, Verdict::Retry);
+        assert_eq!(judge(0.5 + 5e-7, 1e-8).action, Action::Accept);
+        assert_eq!(judge(0.5 - 5e-7, 3e-7).action, Action::Retry);
         assert_eq!(judge(0.5 - 5e-7, 3e-7).amount, 0.25);
     }
 
     #[test]
     fn objectives_decide_beyond_noise() {
-        assert_eq!(judge(0.4, 1.0).verdict, Verdict::Accept);
-        assert_eq!(judge(0.6, -1.0).verdict, Verdict::Retry);
+        assert_eq!(judge(0.4, 1.0).action, Action::Accept);
+        assert_eq!(judge(0.6, -1.0).action, Action::Retry);
         assert_eq!(judge(f64::NAN, f64::NAN).amount, 0.1);
     }
 }

@@ -7,7 +7,7 @@ use crate::Result;
 
 /// What to do with a fit's point before it is evaluated again. `shaders/team.wgsl` numbers them alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Action {
     /// Make it the base, choose a direction, and step.
     Begin,
     /// As `Begin`, after remembering the move from the last base.
@@ -23,25 +23,25 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Order {
+pub struct StepRequest {
     pub slot: u32,
-    pub verdict: Verdict,
-    /// Steps accepted so far, this verdict included.
+    pub action: Action,
+    /// Steps accepted so far, this action included.
     pub moves: u32,
     /// The step's length, or the knob's new value.
     pub amount: f32,
 }
 
-impl Order {
+impl StepRequest {
     /// Evaluates every fit of `groups` where it is.
     pub fn stay_all(problem: &Problem, groups: &[Group], knob: f32) -> Vec<Self> {
         let slots =
             groups.iter().enumerate().flat_map(|(index, group)| (index * problem.group_size..).take(group.fits.len()));
-        slots.map(|slot| Self { slot: slot as u32, verdict: Verdict::Stay, moves: 0, amount: knob }).collect()
+        slots.map(|slot| Self { slot: slot as u32, action: Action::Stay, moves: 0, amount: knob }).collect()
     }
 
     pub fn steps(&self) -> bool {
-        matches!(self.verdict, Verdict::Begin | Verdict::Accept | Verdict::Retry)
+        matches!(self.action, Action::Begin | Action::Accept | Action::Retry)
     }
 }
 
@@ -79,15 +79,15 @@ pub trait Backend: Send {
     /// Draws or takes the data of `groups`, which share one loss, and puts every point at zero.
     fn load(&mut self, groups: &[Group]) -> Result<()>;
 
-    /// Carries out `orders`, which are sorted by slot, and replaces `reports` with one for each.
-    fn round(&mut self, orders: &[Order], reports: &mut Vec<Report>) -> Result<()>;
+    /// Carries out `requests`, which are sorted by slot, and replaces `reports` with one for each.
+    fn round(&mut self, requests: &[StepRequest], reports: &mut Vec<Report>) -> Result<()>;
 
     /// The points, as `[slot][column]`.
     fn points(&mut self) -> Result<Vec<f64>>;
 
     fn set_points(&mut self, points: &[f64]) -> Result<()>;
 
-    /// The copies that `Verdict::Keep` made, in the same form.
+    /// The copies that `Action::Keep` made, in the same form.
     fn kept(&mut self) -> Result<Vec<f64>>;
 
     /// The gradients last evaluated, in the same form.

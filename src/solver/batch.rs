@@ -1,31 +1,32 @@
 //! The round loop: descent for every live fit, and then the float64 finish for those in doubt.
 
 use super::convergence::Precision;
-use super::course::{Course, Rules};
 use super::existence::COSTLESS_MARGIN;
-use super::{Backend, Fit, Group, Order, Problem, Solution, finish};
+use super::fit_state::{FitState, StoppingRules};
+use super::{Backend, Group, Problem, Solution, StepRequest, finish};
 use crate::Result;
-use crate::model::loss::Kind;
+use crate::objective::FitObjective;
+use crate::objective::loss::Kind;
 
 /// Loads and solves `groups`, which share one loss. They are still loaded afterwards.
 pub fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Solution> {
     let (size, width) = (problem.group_size, problem.width);
     // Rounding can decide which local minimum descent finds, so on a table every backend leaves that to float64.
-    let needs_reference = |fit: &Fit| problem.source().is_none() && !fit.is_convex();
-    let (mut courses, mut weights) = descend(backend, problem, groups, &|fit| !needs_reference(fit))?;
+    let needs_reference = |fit: &FitObjective| problem.source().is_none() && !fit.is_convex();
+    let (mut states, mut weights) = descend(backend, problem, groups, &|fit| !needs_reference(fit))?;
     let mut reference = None;
     for (index, group) in groups.iter().enumerate().filter(|(_, group)| group.fits.iter().any(needs_reference)) {
         let reference = reference.get_or_insert_with(|| (problem.reference)(problem));
         let (found, points) = descend(&mut **reference, problem, std::slice::from_ref(group), &needs_reference)?;
         for member in (0..group.fits.len()).filter(|&member| needs_reference(&group.fits[member])) {
             let slot = index * size + member;
-            courses[slot] = found[member];
+            states[slot] = found[member];
             weights[slot * width..][..width].copy_from_slice(&points[member * width..][..width]);
         }
     }
-    let outcomes = courses.iter().map(|course| course.outcome).collect();
-    let mut solution = Solution { group_size: size, width, outcomes, weights };
-    finish::batch(backend, problem, groups, &courses, &mut solution)?;
+    let results = states.iter().map(|state| state.result).collect();
+    let mut solution = Solution { group_size: size, width, results, weights };
+    finish::batch(backend, problem, groups, &states, &mut solution)?;
     Ok(solution)
 }
 
@@ -41,47 +42,51 @@ pub fn set_starts(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]
     backend.set_points(&groups.iter().flat_map(padded).collect::<Vec<_>>())
 }
 
-/// Loads `groups`, and runs their `chosen` fits. Returns each slot's course and weights.
+/// Loads `groups`, and runs their `chosen` fits. Returns each slot's state and weights.
 fn descend(
     backend: &mut dyn Backend,
     problem: &Problem,
     groups: &[Group],
-    chosen: &dyn Fn(&Fit) -> bool,
-) -> Result<(Vec<Course>, Vec<f64>)> {
+    chosen: &dyn Fn(&FitObjective) -> bool,
+) -> Result<(Vec<FitState>, Vec<f64>)> {
     backend.load(groups)?;
     set_starts(backend, problem, groups)?;
     let (loss, size, precision) = (groups[0].fits[0].loss, problem.group_size as u32, Precision::of(backend, problem));
-    let fit = |order: &Order| &groups[(order.slot / size) as usize].fits[(order.slot % size) as usize];
-    let rules: Vec<_> = groups.iter().map(|group| Rules::new(problem, group, precision)).collect();
-    let mut courses = vec![Course::new(loss); groups.len() * problem.group_size];
-    let mut orders = Order::stay_all(problem, groups, courses[0].knob as f32);
-    orders.retain(|order| chosen(fit(order)));
-    let mut reports = Vec::with_capacity(orders.len());
-    while !orders.is_empty() {
+    let fit = |request: &StepRequest| &groups[(request.slot / size) as usize].fits[(request.slot % size) as usize];
+    let rules: Vec<_> = groups.iter().map(|group| StoppingRules::new(problem, group, precision)).collect();
+    let mut states = vec![FitState::new(loss); groups.len() * problem.group_size];
+    let mut requests = StepRequest::stay_all(problem, groups, states[0].knob as f32);
+    requests.retain(|request| chosen(fit(request)));
+    let mut reports = Vec::with_capacity(requests.len());
+    while !requests.is_empty() {
         problem.interrupt.check()?;
-        backend.round(&orders, &mut reports)?;
+        backend.round(&requests, &mut reports)?;
         let mut reports = reports.iter();
-        orders.retain_mut(|order| {
-            let (report, rules) = (reports.next().expect("one report per order"), &rules[(order.slot / size) as usize]);
-            courses[order.slot as usize].next(*order, report, fit(order), rules).map(|next| *order = next).is_some()
+        requests.retain_mut(|request| {
+            let (report, rules) =
+                (reports.next().expect("one report per request"), &rules[(request.slot / size) as usize]);
+            states[request.slot as usize]
+                .next(*request, report, fit(request), rules)
+                .map(|next| *request = next)
+                .is_some()
         });
     }
     let weights = if loss.traits().kind == Kind::Linear {
         backend.gradients()?.into_iter().map(|entry| -entry).collect()
     } else {
-        last_weights(backend, &courses, problem.width)?
+        last_weights(backend, &states, problem.width)?
     };
-    Ok((courses, weights))
+    Ok((states, weights))
 }
 
-fn last_weights(backend: &mut dyn Backend, courses: &[Course], width: usize) -> Result<Vec<f64>> {
+fn last_weights(backend: &mut dyn Backend, states: &[FitState], width: usize) -> Result<Vec<f64>> {
     let mut weights = backend.points()?;
-    let kept = if courses.iter().any(Course::was_kept) { backend.kept()? } else { Vec::new() };
-    for (slot, (weights, course)) in weights.chunks_mut(width).zip(courses).enumerate() {
-        if course.was_kept() {
+    let kept = if states.iter().any(FitState::was_kept) { backend.kept()? } else { Vec::new() };
+    for (slot, (weights, state)) in weights.chunks_mut(width).zip(states).enumerate() {
+        if state.was_kept() {
             weights.copy_from_slice(&kept[slot * width..][..width]);
-        } else if course.outcome.costless {
-            weights.iter_mut().for_each(|weight| *weight *= COSTLESS_MARGIN / course.least_margin);
+        } else if state.result.costless {
+            weights.iter_mut().for_each(|weight| *weight *= COSTLESS_MARGIN / state.least_margin);
         }
     }
     Ok(weights)

@@ -6,9 +6,9 @@
 
 use faer::{Mat, Side};
 
-use super::Fit;
-use crate::model::Table;
-use crate::model::products::gram_of;
+use crate::data::Table;
+use crate::numeric::products::gram_of;
+use crate::objective::FitObjective;
 
 /// The ball's radius, over |w|.
 const RADIUS: f64 = 1e-2;
@@ -21,7 +21,7 @@ const FAR: f64 = 1e6;
 
 /// One fit, at the point where descent stopped.
 pub struct Candidate<'a> {
-    pub fit: &'a Fit,
+    pub fit: &'a FitObjective,
     pub weight_norm: f64,
     pub gradient_bound: f64,
 }
@@ -72,7 +72,7 @@ impl Candidate<'_> {
     }
 }
 
-fn row_curvature(fit: &Fit, class: usize, margin: f64) -> f64 {
+fn row_curvature(fit: &FitObjective, class: usize, margin: f64) -> f64 {
     let sides = [(fit.weighting.own[class], margin), (fit.weighting.mirrored[class], -margin)];
     sides
         .into_iter()
@@ -82,7 +82,7 @@ fn row_curvature(fit: &Fit, class: usize, margin: f64) -> f64 {
 }
 
 /// How far from zero, on one `side`, a margin keeps a row's curvature above `least`. Curvature falls off away from zero.
-fn curved_up_to(fit: &Fit, least: f64, side: f64) -> f64 {
+fn curved_up_to(fit: &FitObjective, least: f64, side: f64) -> f64 {
     let is_curved = |distance: f64| (0..2).all(|class| row_curvature(fit, class, side * distance) >= least);
     if is_curved(FAR) {
         return FAR;
@@ -98,13 +98,13 @@ fn curved_up_to(fit: &Fit, least: f64, side: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Loss;
+    use crate::objective::Loss;
 
     #[test]
     fn the_curved_range_is_the_losses_own() {
         // sigmoid'(m) = 0.01 at m = 4.585.
-        assert!((4.5..4.585).contains(&curved_up_to(&Fit::plain(Loss::Logistic, 0.0), 0.01, -1.0)));
-        let squared_hinge = |side| curved_up_to(&Fit::plain(Loss::SquaredHinge, 0.0), 0.01, side);
+        assert!((4.5..4.585).contains(&curved_up_to(&FitObjective::plain(Loss::Logistic, 0.0), 0.01, -1.0)));
+        let squared_hinge = |side| curved_up_to(&FitObjective::plain(Loss::SquaredHinge, 0.0), 0.01, side);
         assert!((0.99..1.0).contains(&squared_hinge(1.0)) && squared_hinge(-1.0) == FAR);
     }
 
@@ -114,7 +114,8 @@ mod tests {
             Mat::from_fn(100, 2, |row, column| if column == 0 { f64::from(row < 3) } else { (row as f64).sin() });
         let table = Table::new(matrix, None, true, true, 0);
         let encloses = |l2, far: std::ops::Range<usize>| {
-            let candidate = Candidate { fit: &Fit::plain(Loss::Logistic, l2), weight_norm: 2.0, gradient_bound: 1e-5 };
+            let candidate =
+                Candidate { fit: &FitObjective::plain(Loss::Logistic, l2), weight_norm: 2.0, gradient_bound: 1e-5 };
             let scores: Vec<_> = (0..100).map(|row| if far.contains(&row) { 15.0 } else { 0.5 }).collect();
             candidate.encloses_minimiser(&table, None, &scores, |_| true)
         };

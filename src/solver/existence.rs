@@ -6,8 +6,9 @@
 use std::f64::consts::FRAC_2_PI;
 
 use super::convergence::Precision;
-use super::{Fit, Problem, Report, Status};
-use crate::model::Features;
+use super::{Problem, Report, Status};
+use crate::data::Features;
+use crate::objective::FitObjective;
 
 /// A costless fit's weights are scaled to this least margin, which is clear of the corner.
 pub const COSTLESS_MARGIN: f64 = 1.001;
@@ -23,7 +24,13 @@ const LEAST_TILT_ROOM: f64 = 1.5;
 const SAFETY: f64 = 0.9;
 
 /// How a fit ends at a point that puts every row on its own side, if that ends it: its infimum is then zero.
-pub fn by_separation(fit: &Fit, least_margin: f64, weight_norm: f64, width: usize, epsilon: f64) -> Option<Status> {
+pub fn by_separation(
+    fit: &FitObjective,
+    least_margin: f64,
+    weight_norm: f64,
+    width: usize,
+    epsilon: f64,
+) -> Option<Status> {
     let separates = least_margin > ROUNDINGS * epsilon * (width as f64).sqrt() * weight_norm;
     let status =
         if fit.can_separate() { Some(Status::Separable) } else { fit.can_cost_nothing().then_some(Status::Converged) };
@@ -49,21 +56,21 @@ impl Tilt {
     }
 
     /// A tilted gradient shorter than this proves that the untilted loss has a minimiser.
-    fn certifying_norm(&self, fit: &Fit, tilt: f64) -> f64 {
+    fn certifying_norm(&self, fit: &FitObjective, tilt: f64) -> f64 {
         SAFETY * tilt * self.floor * fit.weighting.own[0].min(fit.weighting.own[1])
     }
 
-    pub fn certifies(&self, fit: &Fit, report: &Report, tilt: f64) -> bool {
+    pub fn certifies(&self, fit: &FitObjective, report: &Report, tilt: f64) -> bool {
         self.precision.gradient_bound(fit, report) < self.certifying_norm(fit, tilt)
     }
 
     /// The smaller the tilt the less it moves the minimiser, so the first is just well clear of the gradient.
-    pub fn first(&self, fit: &Fit, converged: &Report) -> Option<f64> {
+    pub fn first(&self, fit: &FitObjective, converged: &Report) -> Option<f64> {
         let tilt = FIRST_TILT_ROOM * self.precision.gradient_bound(fit, converged) / self.certifying_norm(fit, 1.0);
         self.usable(fit, converged.objective, tilt.min(LARGEST_TILT))
     }
 
-    pub fn usable(&self, fit: &Fit, objective: f64, tilt: f64) -> Option<f64> {
+    pub fn usable(&self, fit: &FitObjective, objective: f64, tilt: f64) -> Option<f64> {
         let rounding = self.precision.of_gradient_norm(fit, objective);
         (self.floor > 0.0 && self.certifying_norm(fit, tilt) > LEAST_TILT_ROOM * rounding).then_some(tilt)
     }
@@ -72,11 +79,11 @@ impl Tilt {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Loss;
+    use crate::objective::Loss;
 
     #[test]
     fn a_separating_point_ends_only_the_fits_whose_infimum_is_then_zero() {
-        let at = |loss, l2, least_margin| by_separation(&Fit::plain(loss, l2), least_margin, 10.0, 4, 1e-7);
+        let at = |loss, l2, least_margin| by_separation(&FitObjective::plain(loss, l2), least_margin, 10.0, 4, 1e-7);
         assert_eq!(at(Loss::Logistic, 0.0, 1e-3), Some(Status::Separable));
         assert_eq!(at(Loss::SquaredHinge, 0.0, 1e-3), Some(Status::Converged));
         assert_eq!(at(Loss::Logistic, 0.0, 1e-6), None, "within rounding");
@@ -85,7 +92,8 @@ mod tests {
 
     #[test]
     fn a_tilt_certifies_only_a_gradient_below_its_share_of_the_floor() {
-        let (fit, precision) = (Fit::plain(Loss::Logistic, 0.0), Precision { epsilon: 1e-7, floor: 0.0, width: 4 });
+        let (fit, precision) =
+            (FitObjective::plain(Loss::Logistic, 0.0), Precision { epsilon: 1e-7, floor: 0.0, width: 4 });
         let (tilt, report) =
             (Tilt { precision, floor: 0.5 }, |gradient_norm| Report { gradient_norm, ..Report::default() });
         assert!(tilt.certifies(&fit, &report(4e-5), 1e-4) && !tilt.certifies(&fit, &report(4.5e-5), 1e-4));

@@ -2,19 +2,21 @@
 
 use faer::{Mat, MatRef};
 
-use super::course::Course;
 use super::enclosure::Candidate;
-use super::exact::{Loaded, Objective, tie_break};
+use super::exact::{HostData, Objective, tie_break};
+use super::fit_state::FitState;
 use super::intercept_only::{InterceptOnly, class_shares};
-use super::{Backend, Data, Fit, GROUP_LIMIT, Group, Outcome, Problem, Solution, Status};
+use super::{Backend, FitResult, GROUP_LIMIT, Group, GroupData, Problem, Solution, Status};
 use crate::Result;
-use crate::model::loss::Kind;
-use crate::model::products::{PER_STEP, dot};
-use crate::model::{Table, parallel, product};
+use crate::data::Table;
+use crate::numeric::parallel;
+use crate::numeric::products::{PER_STEP, dot, product};
+use crate::objective::FitObjective;
+use crate::objective::loss::Kind;
 
-/// `Settings::tol` of a finish that must not depend on it.
+/// `SolverSettings::tol` of a finish that must not depend on it.
 const EXACT: f64 = 1e-12;
-/// No finish is looser, so that a verdict never depends on `Settings::tol`.
+/// No finish is looser, so that a verdict never depends on `SolverSettings::tol`.
 const LOOSEST: f64 = 1e-5;
 /// What is left in an objective that was minimised to `EXACT`.
 const EXACT_EPSILON: f64 = 1e-13;
@@ -22,9 +24,9 @@ const EXACT_EPSILON: f64 = 1e-13;
 /// One fit's results, to be changed in place.
 struct Slot<'a> {
     member: usize,
-    fit: &'a Fit,
-    course: &'a Course,
-    outcome: &'a mut Outcome,
+    fit: &'a FitObjective,
+    state: &'a FitState,
+    result: &'a mut FitResult,
     weights: &'a mut [f64],
 }
 
@@ -33,29 +35,29 @@ pub fn batch(
     backend: &mut dyn Backend,
     problem: &Problem,
     groups: &[Group],
-    courses: &[Course],
+    states: &[FitState],
     solution: &mut Solution,
 ) -> Result<()> {
     let (size, width) = (problem.group_size, problem.width);
-    let shares = drawn_class_shares(backend, problem, groups, courses)?;
-    let by_group = solution.outcomes.chunks_mut(size).zip(solution.weights.chunks_mut(size * width));
-    for (index, (group, (outcomes, weights))) in groups.iter().zip(by_group).enumerate() {
-        let courses = &courses[index * size..];
-        let enclosed = enclosed(problem, group, courses, weights);
+    let shares = drawn_class_shares(backend, problem, groups, states)?;
+    let by_group = solution.results.chunks_mut(size).zip(solution.weights.chunks_mut(size * width));
+    for (index, (group, (results, weights))) in groups.iter().zip(by_group).enumerate() {
+        let states = &states[index * size..];
+        let enclosed = enclosed(problem, group, states, weights);
         let mut doubtful = Vec::new();
-        for (member, ((fit, outcome), weights)) in
-            group.fits.iter().zip(outcomes).zip(weights.chunks_mut(width)).enumerate()
+        for (member, ((fit, result), weights)) in
+            group.fits.iter().zip(results).zip(weights.chunks_mut(width)).enumerate()
         {
             if let Some(constants) = shares.get(index).map(|shares| InterceptOnly::new(fit, shares[member])) {
-                if constants.ends_runaway(outcome, weights) {
+                if constants.ends_runaway(result, weights) {
                     continue;
                 }
-                constants.replace_residue(backend.epsilon(), outcome, weights);
+                constants.replace_residue(backend.epsilon(), result, weights);
             }
             if enclosed[member] {
-                outcome.status = Status::Converged;
-            } else if is_in_doubt(problem, fit, outcome) {
-                doubtful.push(Slot { member, fit, course: &courses[member], outcome, weights });
+                result.status = Status::Converged;
+            } else if is_in_doubt(problem, fit, result) {
+                doubtful.push(Slot { member, fit, state: &states[member], result, weights });
             }
         }
         if !doubtful.is_empty() {
@@ -66,9 +68,9 @@ pub fn batch(
 }
 
 /// For a fit that is not enclosed.
-fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome) -> bool {
+fn is_in_doubt(problem: &Problem, fit: &FitObjective, result: &FitResult) -> bool {
     let on_a_table = problem.source().is_none();
-    match outcome.status {
+    match result.status {
         // A table's rows can cancel exactly, and float32 would break the ties that they leave.
         _ if fit.loss.traits().kind == Kind::Linear => on_a_table,
         Status::Unbounded => false,
@@ -80,20 +82,20 @@ fn is_in_doubt(problem: &Problem, fit: &Fit, outcome: &Outcome) -> bool {
 }
 
 /// For each fit of a table's group, whether its minimiser is proved to be near its weights.
-fn enclosed(problem: &Problem, group: &Group, courses: &[Course], weights: &[f64]) -> [bool; GROUP_LIMIT] {
+fn enclosed(problem: &Problem, group: &Group, states: &[FitState], weights: &[f64]) -> [bool; GROUP_LIMIT] {
     let mut enclosed = [false; GROUP_LIMIT];
-    let Data::Given { table, labels } = &group.data else { return enclosed };
+    let GroupData::Given { table, labels } = &group.data else { return enclosed };
     let is_smooth = matches!(group.fits[0].loss.traits().kind, Kind::Vanishing | Kind::Attained);
     let is_candidate = |&member: &usize| {
-        let has_no_verdict = matches!(courses[member].outcome.status, Status::Converged | Status::Unfinished);
+        let has_no_verdict = matches!(states[member].result.status, Status::Converged | Status::Unfinished);
         is_smooth
             && !problem.exact
             && group.fits[member].is_convex()
             && has_no_verdict
-            && !courses[member].outcome.costless
+            && !states[member].result.costless
     };
     let candidates =
-        (0..group.fits.len()).filter(is_candidate).filter_map(|member| Some((member, courses[member].gradient_bound?)));
+        (0..group.fits.len()).filter(is_candidate).filter_map(|member| Some((member, states[member].gradient_bound?)));
     let (members, gradient_bounds): (Vec<_>, Vec<_>) = candidates.unzip();
     let weights = |member: usize| &weights[member * table.width..][..table.width];
     let points = Mat::from_fn(table.width, members.len(), |column, index| weights(members[index])[column]);
@@ -113,16 +115,14 @@ fn drawn_class_shares(
     backend: &mut dyn Backend,
     problem: &Problem,
     groups: &[Group],
-    courses: &[Course],
+    states: &[FitState],
 ) -> Result<Vec<[[f64; 2]; GROUP_LIMIT]>> {
-    let matters = |(fit, course): (&Fit, &Course)| {
-        let may_be_one_class = fit.l2 > 0.0 && course.least_margin > 0.0;
+    let matters = |(fit, state): (&FitObjective, &FitState)| {
+        let may_be_one_class = fit.l2 > 0.0 && state.least_margin > 0.0;
         fit.loss.traits().kind == Kind::Cornered || may_be_one_class || fit.can_be_unbounded()
     };
-    let mut fits = groups
-        .iter()
-        .zip(courses.chunks(problem.group_size))
-        .flat_map(|(group, courses)| group.fits.iter().zip(courses));
+    let mut fits =
+        groups.iter().zip(states.chunks(problem.group_size)).flat_map(|(group, states)| group.fits.iter().zip(states));
     if problem.source().is_none() || !problem.intercept || !fits.any(matters) {
         return Ok(Vec::new());
     }
@@ -133,7 +133,7 @@ fn drawn_class_shares(
 struct Finish<'a> {
     problem: &'a Problem,
     group: &'a Group,
-    data: Loaded,
+    data: HostData,
     /// Drawn rows that may leave directions free are solved in their own span, which gives the weights of least norm.
     row_space: Option<Table>,
     shares: Option<[[f64; 2]; GROUP_LIMIT]>,
@@ -141,7 +141,7 @@ struct Finish<'a> {
 
 impl<'a> Finish<'a> {
     fn new(backend: &mut dyn Backend, problem: &'a Problem, index: usize, group: &'a Group) -> Result<Self> {
-        let data = Loaded::new(backend, index, group)?;
+        let data = HostData::new(backend, index, group)?;
         let row_space = problem.may_lack_rank().then(|| {
             let rows = MatRef::from_row_major_slice(&data.drawn, problem.rows, problem.width);
             let matrix = Mat::from_fn(problem.rows, problem.width - usize::from(problem.intercept), |row, column| {
@@ -173,8 +173,8 @@ impl<'a> Finish<'a> {
         let mut slopes = Mat::zeros(table.rows, slots.len());
         for (index, slot) in slots.iter_mut().enumerate() {
             let objective = self.data.on_table(table, self.problem, slot.fit, slot.member);
-            slot.outcome.objective = objective.at_zero(slopes.col_as_slice_mut(index));
-            slot.outcome.handed_over = true;
+            slot.result.objective = objective.at_zero(slopes.col_as_slice_mut(index));
+            slot.result.finished_in_float64 = true;
         }
         let gradients = product(table.matrix().transpose(), slopes.as_ref());
         for (slot, gradient) in slots.into_iter().zip(gradients.col_iter()) {
@@ -183,29 +183,29 @@ impl<'a> Finish<'a> {
     }
 
     fn settle(&self, slot: Slot) -> Result<()> {
-        slot.outcome.handed_over = true;
+        slot.result.finished_in_float64 = true;
         let constants = self.shares.map(|shares| InterceptOnly::new(slot.fit, shares[slot.member]));
-        if constants.as_ref().is_some_and(|constants| constants.ends_runaway(slot.outcome, slot.weights)) {
+        if constants.as_ref().is_some_and(|constants| constants.ends_runaway(slot.result, slot.weights)) {
             return Ok(());
         }
         if let Some(table) = &self.row_space {
             let mut weights = table.whitened_weights(slot.weights);
             let objective = self.data.on_table(table, self.problem, slot.fit, slot.member);
-            self.minimise(&objective, slot.course, slot.outcome, &mut weights)?;
+            self.minimise(&objective, slot.state, slot.result, &mut weights)?;
             slot.weights.copy_from_slice(&table.user_weights(&weights)[..self.problem.width]);
         } else {
             let objective = self.data.objective(self.problem, self.group, slot.member);
-            self.minimise(&objective, slot.course, slot.outcome, slot.weights)?;
+            self.minimise(&objective, slot.state, slot.result, slot.weights)?;
         }
-        constants.inspect(|constants| constants.replace_residue(EXACT_EPSILON, slot.outcome, slot.weights));
+        constants.inspect(|constants| constants.replace_residue(EXACT_EPSILON, slot.result, slot.weights));
         Ok(())
     }
 
     fn minimise(
         &self,
         objective: &Objective,
-        course: &Course,
-        outcome: &mut Outcome,
+        state: &FitState,
+        result: &mut FitResult,
         weights: &mut [f64],
     ) -> Result<()> {
         let (table, fit) = (self.group.table(), objective.fit());
@@ -213,23 +213,24 @@ impl<'a> Finish<'a> {
         let is_exact = self.problem.exact || (table.is_some() && fit.loss.traits().flat);
         let tol = if is_exact { EXACT } else { self.problem.settings.tol.min(LOOSEST) };
         let (start, corner_width) =
-            (weights.to_vec(), if course.was_kept() || course.outcome.stalled { 0.0 } else { course.knob });
-        let mut ending = objective.minimise(weights, corner_width, tol)?;
-        if let Some(table) = table.filter(|_| ending.is_tied) {
-            outcome.tie_broken = tie_break(objective, table, &mut ending, &start, weights)?;
+            (weights.to_vec(), if state.was_kept() || state.result.stalled { 0.0 } else { state.knob });
+        let mut termination = objective.minimise(weights, corner_width, tol)?;
+        if let Some(table) = table.filter(|_| termination.is_tied) {
+            result.tie_broken = tie_break(objective, table, &mut termination, &start, weights)?;
         } else if self.problem.intercept
-            && ending.status == Status::Converged
+            && termination.status == Status::Converged
             && fit.loss.traits().kind == Kind::Cornered
-            && (ending.is_tied || fit.l2 > 0.0 || !fit.is_convex())
+            && (termination.is_tied || fit.l2 > 0.0 || !fit.is_convex())
         {
             objective.centre_intercept(weights);
         }
         // A minimiser is one even if the tie stays, but runaway weights are no scorer.
         let has_no_scorer =
-            table.is_some() && ending.is_tied && !outcome.tie_broken && ending.status != Status::Converged;
-        outcome.status = if has_no_scorer { Status::Unfinished } else { ending.status };
-        outcome.objective = ending.objective;
-        outcome.costless = ending.status == Status::Converged && fit.can_cost_nothing() && ending.objective == 0.0;
+            table.is_some() && termination.is_tied && !result.tie_broken && termination.status != Status::Converged;
+        result.status = if has_no_scorer { Status::Unfinished } else { termination.status };
+        result.objective = termination.objective;
+        result.costless =
+            termination.status == Status::Converged && fit.can_cost_nothing() && termination.objective == 0.0;
         Ok(())
     }
 }

@@ -1,8 +1,9 @@
 //! Constant scorers. With an intercept they are free of the penalty, and sometimes they settle a fit.
 
-use super::{Fit, GROUP_LIMIT, Outcome, Problem, Status};
-use crate::model::loss::Kind;
-use crate::model::noise;
+use super::{FitResult, GROUP_LIMIT, Problem, Status};
+use crate::data::noise;
+use crate::objective::FitObjective;
+use crate::objective::loss::Kind;
 
 /// A class with a smaller share of the weight has none, but for rounding.
 const NO_WEIGHT: f64 = 1e-12;
@@ -26,12 +27,12 @@ pub fn class_shares(problem: &Problem, labels: &[u32]) -> [[f64; 2]; GROUP_LIMIT
 
 /// One fit's constant scorers: the score c costs `pulls[0] * loss(-c) + pulls[1] * loss(c)`.
 pub struct InterceptOnly<'a> {
-    fit: &'a Fit,
+    fit: &'a FitObjective,
     pulls: [f64; 2],
 }
 
 impl<'a> InterceptOnly<'a> {
-    pub fn new(fit: &'a Fit, shares: [f64; 2]) -> Self {
+    pub fn new(fit: &'a FitObjective, shares: [f64; 2]) -> Self {
         let pull = |class: usize| {
             fit.weighting.own[class] * shares[class] + fit.weighting.mirrored[1 - class] * shares[1 - class]
         };
@@ -39,7 +40,7 @@ impl<'a> InterceptOnly<'a> {
     }
 
     /// Ends a fit in which nothing pulls the intercept back, at the constant score of -1 or 1. Says whether it did.
-    pub fn ends_runaway(&self, outcome: &mut Outcome, weights: &mut [f64]) -> bool {
+    pub fn ends_runaway(&self, result: &mut FitResult, weights: &mut [f64]) -> bool {
         let (least, traits) = (self.pulls[0].min(self.pulls[1]), self.fit.loss.traits());
         let (status, objective) = match traits.kind {
             _ if least < -NO_WEIGHT && self.fit.can_be_unbounded() => (Status::Unbounded, f64::NEG_INFINITY),
@@ -48,18 +49,18 @@ impl<'a> InterceptOnly<'a> {
             _ if traits.flat && !self.fit.weighting.is_two_sided() => (Status::Converged, 0.0),
             _ => return false,
         };
-        *outcome = Outcome { status, objective, costless: status == Status::Converged, tie_broken: true, ..*outcome };
+        *result = FitResult { status, objective, costless: status == Status::Converged, tie_broken: true, ..*result };
         self.write(weights);
         true
     }
 
     /// On noisy, unbalanced data the hinge's optimum is often a constant, and what a solver leaves beside it is residue.
-    pub fn replace_residue(&self, epsilon: f64, outcome: &mut Outcome, weights: &mut [f64]) {
+    pub fn replace_residue(&self, epsilon: f64, result: &mut FitResult, weights: &mut [f64]) {
         let (loss, score) = (self.fit.loss, self.score());
         let objective = self.pulls[0] * loss.value(-score) + self.pulls[1] * loss.value(score);
-        let no_higher = objective <= outcome.objective + ROUNDINGS * epsilon * outcome.objective.abs();
-        if loss.traits().kind == Kind::Cornered && outcome.status == Status::Converged && no_higher {
-            outcome.objective = objective;
+        let no_higher = objective <= result.objective + ROUNDINGS * epsilon * result.objective.abs();
+        if loss.traits().kind == Kind::Cornered && result.status == Status::Converged && no_higher {
+            result.objective = objective;
             self.write(weights);
         }
     }

@@ -11,23 +11,23 @@ mod armijo;
 mod backend;
 mod batch;
 mod convergence;
-mod course;
 mod enclosure;
 pub mod exact;
 mod existence;
 mod finish;
+mod fit_state;
 mod intercept_only;
-mod outcome;
 mod problem;
+mod solution;
 mod unboundedness;
 
-pub use backend::{Backend, Order, Report, Verdict};
+pub use backend::{Action, Backend, Report, StepRequest};
 pub use batch::{set_starts, solve};
-pub use outcome::{Outcome, Solution};
-pub use problem::{Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Problem};
+pub use problem::{GROUP_LIMIT, Group, GroupData, Matrices, Problem};
 use serde::{Deserialize, Serialize};
+pub use solution::{FitResult, Solution};
 
-use crate::model::named;
+use crate::options::named;
 
 named!(
     "snake_case",
@@ -65,7 +65,7 @@ named!(
 );
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+pub struct SolverSettings {
     pub method: Method,
     /// The largest gradient entry of a converged fit.
     pub tol: f64,
@@ -73,7 +73,7 @@ pub struct Settings {
     pub max_rounds: u32,
 }
 
-impl Default for Settings {
+impl Default for SolverSettings {
     fn default() -> Self {
         Self { method: Method::Lbfgs, tol: 1e-5, max_rounds: 1000 }
     }

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Backend, Settings};
-use crate::model::loss::{Growth, Kind, Weighting};
-use crate::model::stream::Address;
-use crate::model::{Features, Loss, Source, Table};
-use crate::{Error, Result};
+use super::{Backend, SolverSettings};
+use crate::data::stream::Address;
+use crate::data::{Features, Source, Table};
+use crate::numeric::Interrupt;
+use crate::objective::FitObjective;
 
 /// A row's labels for a whole group fit in one `u32`.
 pub const GROUP_LIMIT: usize = 32;
@@ -32,9 +32,9 @@ pub struct Problem {
     pub exact: bool,
     /// Makes a float64 backend, for the fits whose path must not depend on rounding.
     pub reference: fn(&Problem) -> Box<dyn Backend>,
-    /// The most fits in one group. Fit `k` of group `g` has slot `g * group_size + k`.
+    /// The most fits in one group. FitObjective `k` of group `g` has slot `g * group_size + k`.
     pub group_size: usize,
-    pub settings: Settings,
+    pub settings: SolverSettings,
     pub interrupt: Interrupt,
 }
 
@@ -56,11 +56,11 @@ impl Problem {
     /// Each weight's penalty, for l2 = 1.
     pub fn penalties<'a>(&self, group: &'a Group) -> Cow<'a, [f64]> {
         match &group.data {
-            Data::Given { table, .. } => {
+            GroupData::Given { table, .. } => {
                 assert!(table.penalised || group.fits.iter().all(|fit| fit.l2 == 0.0), "the table takes no penalty");
                 Cow::Borrowed(&table.penalties)
             }
-            Data::Drawn(_) => {
+            GroupData::Drawn(_) => {
                 (0..self.width).map(|column| f64::from(!self.intercept || column + 1 < self.width)).collect()
             }
         }
@@ -86,55 +86,8 @@ impl Problem {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Fit {
-    pub loss: Loss,
-    pub l2: f64,
-    pub weighting: Weighting,
-    /// For drawn data: the flip thresholds of clean negatives and of clean positives.
-    pub flips: [u32; 2],
-}
-
-impl Fit {
-    pub fn plain(loss: Loss, l2: f64) -> Self {
-        Self { loss, l2, weighting: Weighting::PLAIN, flips: [0; 2] }
-    }
-
-    /// A typical second derivative of a row's cost.
-    pub fn curvature(&self) -> f64 {
-        let Weighting { own, mirrored } = self.weighting;
-        self.loss.traits().curvature * (own[0] + own[1] + mirrored[0] + mirrored[1]) / 2.0
-    }
-
-    /// Whether separable data leaves it without a minimiser.
-    pub fn can_separate(&self) -> bool {
-        self.loss.traits().kind == Kind::Vanishing && self.l2 == 0.0 && !self.weighting.is_two_sided()
-    }
-
-    /// Whether separable labels give it an objective of zero.
-    pub fn can_cost_nothing(&self) -> bool {
-        self.loss.traits().flat && self.l2 == 0.0 && !self.weighting.is_two_sided()
-    }
-
-    /// A negative weight spoils convexity, unless the loss is linear-odd and each class's own weight makes up for it.
-    pub fn is_convex(&self) -> bool {
-        let (Weighting { own, mirrored }, traits) = (self.weighting, self.loss.traits());
-        let made_up = traits.linear_odd && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
-        traits.kind == Kind::Linear || (traits.convex && (made_up || !self.has_negative_weight()))
-    }
-
-    pub fn has_negative_weight(&self) -> bool {
-        self.weighting.mirrored.iter().any(|&weight| weight < 0.0)
-    }
-
-    /// Whether a negative weight falls on a loss that grows faster on one side than on the other.
-    pub fn can_be_unbounded(&self) -> bool {
-        self.loss.traits().growth != Growth::Neither && self.has_negative_weight()
-    }
-}
-
 #[derive(Clone, Debug)]
-pub enum Data {
+pub enum GroupData {
     Drawn(Address),
     /// Bit `k` of a row's labels is set where fit `k` sees a positive.
     Given {
@@ -146,8 +99,8 @@ pub enum Data {
 /// Fits of one loss on one matrix, which makes evaluating them a matrix product.
 #[derive(Clone, Debug)]
 pub struct Group {
-    pub data: Data,
-    pub fits: Arc<[Fit]>,
+    pub data: GroupData,
+    pub fits: Arc<[FitObjective]>,
     /// `[fit][column]`. Without them every fit starts at zero.
     pub starts: Option<Vec<f64>>,
 }
@@ -159,20 +112,6 @@ impl Group {
     }
 
     pub fn table(&self) -> Option<&Arc<Table>> {
-        if let Data::Given { table, .. } = &self.data { Some(table) } else { None }
-    }
-}
-
-/// Lets any thread end a job within one round.
-#[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
-
-impl Interrupt {
-    pub fn raise(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if let GroupData::Given { table, .. } = &self.data { Some(table) } else { None }
     }
 }

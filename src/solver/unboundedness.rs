@@ -3,8 +3,9 @@
 //! Far out along a vector the objective goes like its *growth*: each row's weight on the side where the loss is
 //! high, times that side's power of the margin. A vector of negative growth is the proof.
 
-use super::{Fit, Report};
-use crate::model::loss::Growth;
+use super::Report;
+use crate::objective::FitObjective;
+use crate::objective::loss::Growth;
 
 /// How many roundings of its terms' sizes a growth must lie below zero.
 const ROUNDINGS: f64 = 64.0;
@@ -12,7 +13,7 @@ const ROUNDINGS: f64 = 64.0;
 const FLOAT64_EPSILON: f64 = 1e-13;
 
 /// The power of the margin that leads far out, unless a penalty outgrows it or the loss has no such term.
-fn leading_power(fit: &Fit) -> Option<i32> {
+fn leading_power(fit: &FitObjective) -> Option<i32> {
     match fit.loss.traits().growth {
         Growth::Quadratic => Some(2),
         _ if fit.l2 > 0.0 => None,
@@ -27,13 +28,13 @@ fn is_negative(growth: f64, size: f64, epsilon: f64) -> bool {
 }
 
 /// Whether a backend's point is such a proof.
-pub fn by_report(fit: &Fit, report: &Report, epsilon: f64) -> bool {
+pub fn by_report(fit: &FitObjective, report: &Report, epsilon: f64) -> bool {
     let size = |power| report.weight_norm.powi(power) * fit.weighting.own[0].max(fit.weighting.own[1]);
     fit.can_be_unbounded() && leading_power(fit).is_some_and(|power| is_negative(report.growth, size(power), epsilon))
 }
 
 /// The same in float64, from the vector's penalty and each row's own weight, mirrored weight and margin.
-pub fn by_margins(fit: &Fit, rows: impl Iterator<Item = [f64; 3]>, penalty: f64) -> bool {
+pub fn by_margins(fit: &FitObjective, rows: impl Iterator<Item = [f64; 3]>, penalty: f64) -> bool {
     // The square loss is as high on both sides, so both weights count.
     let parabola = fit.loss.traits().growth == Growth::Neither && fit.loss.traits().convex && !fit.is_convex();
     let power = if parabola { Some(2) } else { leading_power(fit).filter(|_| fit.can_be_unbounded()) };
@@ -50,12 +51,12 @@ pub fn by_margins(fit: &Fit, rows: impl Iterator<Item = [f64; 3]>, penalty: f64)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Loss;
-    use crate::model::loss::Weighting;
+    use crate::objective::Loss;
+    use crate::objective::loss::Weighting;
 
     /// The corrected estimator at rho = 1/4.
-    fn corrected(loss: Loss, l2: f64) -> Fit {
-        Fit { weighting: Weighting { own: [1.5; 2], mirrored: [-0.5; 2] }, ..Fit::plain(loss, l2) }
+    fn corrected(loss: Loss, l2: f64) -> FitObjective {
+        FitObjective { weighting: Weighting { own: [1.5; 2], mirrored: [-0.5; 2] }, ..FitObjective::plain(loss, l2) }
     }
 
     fn rows(right: usize, wrong: usize) -> impl Iterator<Item = [f64; 3]> {

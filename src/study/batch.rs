@@ -17,13 +17,12 @@ use std::sync::Arc;
 use faer::Mat;
 
 use super::fit::FitSpec;
-use super::pool::{Desk, cut_at_multiples};
 use super::stage::user_terms;
-use super::{Engine, Hardware, objective};
 use crate::Result;
+use crate::data::{LARGEST_VALUE, Table, row_weights};
 use crate::error::require;
-use crate::model::{LARGEST_VALUE, Table};
-use crate::solver::{self, Backend, Data, GROUP_LIMIT, Group, Matrices, Order, Problem, Status};
+use crate::runtime::{Engine, Hardware, Worker, cut_at_multiples};
+use crate::solver::{self, Backend, GROUP_LIMIT, Group, GroupData, Matrices, Problem, Status, StepRequest};
 
 /// Rows that stay in cache while they are turned into columns.
 const RUN_ROWS: usize = 64;
@@ -44,7 +43,7 @@ pub struct Batch<'a, X> {
 
 /// By `[trial][fit]`.
 #[derive(Clone, Debug, Default)]
-pub struct Fits {
+pub struct BatchResult {
     /// `None` for a fit whose matrix is not finite or whose labels are not valid. Its numbers are NaN.
     pub status: Vec<Option<Status>>,
     pub objective: Vec<f64>,
@@ -64,7 +63,7 @@ struct Task {
     invalid: u32,
 }
 
-impl Fits {
+impl BatchResult {
     /// `found` has the fits of the tasks that were solved.
     fn add(&mut self, tasks: &[Task], found: Vec<Found>, d: usize) {
         let mut found = found.into_iter();
@@ -79,16 +78,15 @@ impl Fits {
 
 impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
     /// `progress` hears the share of the work that is done.
-    pub fn fit(&self, spec: &FitSpec, hardware: &Hardware, progress: &mut dyn FnMut(f64)) -> Result<Fits> {
+    pub fn fit(&self, spec: &FitSpec, hardware: &Hardware, progress: &mut dyn FnMut(f64)) -> Result<BatchResult> {
         require(spec.starts == 1, "starts", spec.starts, "a batch takes its starts as weights")?;
         self.run(spec, hardware, progress, |backend, problem, groups| {
             let solution = solver::solve(backend, problem, groups)?;
             let of_group = |(index, group): (usize, &Group)| {
                 let fits = group.fits.iter().enumerate().map(|(member, fit)| {
-                    let (outcome, weights) = solution.fit(index, member);
-                    let (outcome, weights) =
-                        user_terms(group.table().expect("the data is given"), fit, outcome, weights);
-                    (outcome.status, outcome.objective, weights)
+                    let (result, weights) = solution.fit(index, member);
+                    let (result, weights) = user_terms(group.table().expect("the data is given"), fit, result, weights);
+                    (result.status, result.objective, weights)
                 });
                 fits.collect::<Vec<_>>()
             };
@@ -102,7 +100,7 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             backend.load(groups)?;
             solver::set_starts(backend, problem, groups)?;
             let mut reports = Vec::new();
-            backend.round(&Order::stay_all(problem, groups, 0.0), &mut reports)?;
+            backend.round(&StepRequest::stay_all(problem, groups, 0.0), &mut reports)?;
             Ok(reports.iter().map(|report| (Status::Unfinished, report.objective, Vec::new())).collect())
         })?;
         Ok(fits.objective)
@@ -134,7 +132,7 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             self.starts.map_or(0, <[_]>::len),
             "it must hold d + 1 finite weights for each fit",
         )?;
-        objective::check_row_weights(self.row_weights, n)?;
+        row_weights::check(self.row_weights, n)?;
         Ok((trials, y.len() / (trials * n)))
     }
 
@@ -144,7 +142,7 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         hardware: &Hardware,
         progress: &mut dyn FnMut(f64),
         solve: impl Fn(&mut dyn Backend, &Problem, &[Group]) -> Result<Vec<Found>> + Sync,
-    ) -> Result<Fits> {
+    ) -> Result<BatchResult> {
         let (trials, fits) = self.counts()?;
         require(spec.kernel == super::Kernel::Linear, "kernel", spec.kernel, "a batch is of linear fits")?;
         let per_trial = fits.div_ceil(GROUP_LIMIT);
@@ -156,8 +154,8 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         let plan = engine.plan(&problem, trials * per_trial);
         let only_table = (trials == 1).then(|| self.table(0, spec, &problem));
 
-        let work = |desk: &mut Desk, numbers: Range<usize>| {
-            let (backend, mut all) = (desk.backend(0, &problem, plan.capacity)?, Fits::default());
+        let work = |worker: &mut Worker, numbers: Range<usize>| {
+            let (backend, mut all) = (worker.backend(0, &problem, plan.capacity)?, BatchResult::default());
             let mut table = only_table.clone().flatten();
             for numbers in cut_at_multiples(numbers, 1, backend.capacity()) {
                 let (mut tasks, mut groups) = (Vec::new(), Vec::new());
@@ -177,11 +175,11 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             }
             Ok(all)
         };
-        let (unit, mut all) = (if trials == 1 { 1 } else { per_trial }, Fits::default());
+        let (unit, mut all) = (if trials == 1 { 1 } else { per_trial }, BatchResult::default());
         let pieces =
             plan.pieces(0..trials * per_trial, unit, unit, unit * problem.group_size, unit as f64 * group_work);
         engine.run(plan.workers, pieces, work, |piece| {
-            if let Some(Fits { status, objective, weights }) = piece {
+            if let Some(BatchResult { status, objective, weights }) = piece {
                 all.status.extend(status);
                 all.objective.extend(objective);
                 all.weights.extend(weights);
@@ -235,7 +233,7 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             let starts =
                 self.starts.map(|starts| starts[fits.start * (self.d + 1)..fits.end * (self.d + 1)].chunks(self.d + 1));
             let starts = starts.map(|starts| starts.flat_map(|start| table.whitened_weights(start)).collect());
-            Group { data: Data::Given { table, labels: bits }, fits: members, starts }
+            Group { data: GroupData::Given { table, labels: bits }, fits: members, starts }
         });
         (Task { fits: fits.len(), solved: group.is_some(), invalid }, group)
     }

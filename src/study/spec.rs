@@ -4,13 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClassWeights, Estimator, objective};
 use crate::Result;
-use crate::model::parallel::Limit;
-use crate::model::{Dataset, Labels, Loss, Scale, named};
-use crate::solver::Settings;
-
-pub(super) const MOST_THREADS: usize = 1024;
+use crate::data::{Dataset, Labels, Scale, row_weights};
+use crate::objective::{ClassWeights, Estimator, Loss};
+use crate::options::named;
+use crate::solver::SolverSettings;
 
 named!(
     "snake_case",
@@ -45,7 +43,7 @@ named!(
 named!(
     "snake_case",
     /// The score above which a row is called positive.
-    pub enum Cut {
+    pub enum Threshold {
         Zero,
         /// The most accurate on the training labels that the fit saw.
         Tuned,
@@ -75,14 +73,14 @@ pub struct Spec {
     pub signal: String,
     pub labels: Labels,
     /// Set by `Sweep::with_data`.
-    pub data: Option<DataNote>,
+    pub data: Option<DataSummary>,
 
     /// Scores synthetic fits on this many held-out rows, as a file's are.
     pub test_size: Option<usize>,
     pub test_fraction: f64,
     pub splits: usize,
     pub scale: Scale,
-    pub threshold: Cut,
+    pub threshold: Threshold,
 
     /// For a threshold study, empty means a grid around each shape's boundary.
     pub rho: Vec<f64>,
@@ -104,7 +102,7 @@ pub struct Spec {
     pub starts: usize,
 
     #[serde(flatten)]
-    pub solver: Settings,
+    pub solver: SolverSettings,
     pub trials: usize,
     pub first_trial: usize,
     pub seed: u64,
@@ -126,7 +124,7 @@ impl Default for Spec {
             test_fraction: 0.2,
             splits: 100,
             scale: Scale::None,
-            threshold: Cut::Zero,
+            threshold: Threshold::Zero,
             rho: (0..=20).map(|percent| f64::from(percent) / 100.0).collect(),
             noise: Noise::Symmetric,
             rho_negative: Vec::new(),
@@ -142,7 +140,7 @@ impl Default for Spec {
             kernel: Kernel::Linear,
             bandwidth: None,
             starts: 1,
-            solver: Settings::default(),
+            solver: SolverSettings::default(),
             trials: 1000,
             first_trial: 0,
             seed: 0,
@@ -202,7 +200,7 @@ impl Spec {
 
 /// A user's data.
 #[derive(Clone, Debug)]
-pub struct Data {
+pub struct SweepData {
     pub rows: Dataset,
     /// Without it, rows are held out at random.
     pub test: Option<Dataset>,
@@ -210,7 +208,7 @@ pub struct Data {
 
 /// What a spec records of its data: enough to plan the run, and to know the data again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct DataNote {
+pub struct DataSummary {
     pub columns: usize,
     /// Negatives and positives.
     pub classes: [usize; 2],
@@ -220,21 +218,21 @@ pub struct DataNote {
     pub fingerprint: String,
 }
 
-impl Data {
+impl SweepData {
     /// Without the rows of weight zero, which are absent.
     pub fn present(self) -> Result<Self> {
         let present = |rows: Dataset| {
             rows.check()?;
-            objective::check_row_weights(rows.weights.as_deref(), rows.rows())?;
+            row_weights::check(rows.weights.as_deref(), rows.rows())?;
             let present = rows.present_rows();
             Ok(if present.len() < rows.rows() { rows.select(&present) } else { rows })
         };
         Ok(Self { rows: present(self.rows)?, test: self.test.map(present).transpose()? })
     }
 
-    pub fn note(&self) -> DataNote {
+    pub fn note(&self) -> DataSummary {
         let positives = self.rows.labels.iter().filter(|&&label| label).count();
-        DataNote {
+        DataSummary {
             columns: self.rows.columns.len(),
             classes: [self.rows.rows() - positives, positives],
             test_rows: self.test.as_ref().map(Dataset::rows),
@@ -246,54 +244,5 @@ impl Data {
                 .map(|rows| format!("{:08x}", rows.fingerprint()))
                 .collect(),
         }
-    }
-}
-
-named!(
-    "snake_case",
-    #[derive(Default)]
-    pub enum BackendChoice {
-        /// A hardware GPU if there is one and the job repays its start, else `Cpu`.
-        #[default]
-        Auto,
-        Gpu,
-        Cpu,
-        /// The CPU in float64.
-        Reference,
-    }
-);
-
-named!(
-    "snake_case",
-    /// When a sweep uses a GPU's matrix units, provided that they take its problems and pass their check.
-    #[derive(Default)]
-    pub enum MatrixUnits {
-        /// If the job repays compiling for them.
-        #[default]
-        Auto,
-        Always,
-        Never,
-    }
-);
-
-#[derive(Clone, Debug, Default)]
-pub struct Hardware {
-    pub backend: BackendChoice,
-    pub matrix_units: MatrixUnits,
-    /// An adapter's number or part of its name.
-    pub device: Option<String>,
-    /// Bytes for all batches in flight.
-    pub memory: Option<u64>,
-    pub threads: Option<usize>,
-    /// A folder of edited shaders to use instead of the built-in ones.
-    pub shaders: Option<PathBuf>,
-    /// Raise it from any thread to end the job.
-    pub interrupt: crate::solver::Interrupt,
-}
-
-impl Hardware {
-    /// Makes `threads` hold for all work that the calling thread starts, the pieces of one large matrix included.
-    pub fn limit_threads(&self) {
-        Limit::new(self.threads.filter(|threads| (1..=MOST_THREADS).contains(threads))).impose();
     }
 }

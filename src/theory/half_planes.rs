@@ -8,9 +8,10 @@ use std::f64::consts::PI;
 use std::sync::OnceLock;
 
 use super::plane::Plane;
-use super::quadrature::{self, Panel};
-use super::smoothing::BrokenLine;
-use crate::model::{Labels, normal};
+use crate::data::Labels;
+use crate::numeric::normal;
+use crate::numeric::piecewise_linear::BrokenLine;
+use crate::numeric::quadrature::{self, Panel};
 
 /// The error in H from joining its knots by straight lines. The 0-1 risk gets half of it.
 const KNOT_TOLERANCE: f64 = 5e-5;

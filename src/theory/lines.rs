@@ -6,11 +6,11 @@
 
 use rand::RngExt;
 
-use super::minimum::REPLICATES;
-use super::roots;
-use crate::model::products::dot;
-use crate::model::stream::{Address, Purpose};
-use crate::model::{Labels, Polynomial, normal, parallel};
+use super::REPLICATES;
+use crate::data::stream::{Address, Purpose};
+use crate::data::{Labels, Polynomial, normal_draws};
+use crate::numeric::products::dot;
+use crate::numeric::{normal, parallel, roots};
 
 /// The multiplications that one replicate may take, and the least and most pairs of lines in it.
 const WORK: usize = 1 << 26;
@@ -53,7 +53,7 @@ impl Lines<'_> {
             words.iter_mut().zip(&strides).for_each(|(word, stride)| *word = word.wrapping_add(*stride));
             let (mut normals, chance) =
                 (words[..self.dimensions].to_vec(), (f64::from(words[self.dimensions]) + 0.5) / 2f64.powi(32));
-            normal::from_words(&mut normals);
+            normal_draws::from_words(&mut normals);
             let point: Vec<_> = normals.into_iter().map(|bits| f64::from(f32::from_bits(bits))).collect();
             let (along, noise) =
                 (dot(&point, heading), if self.labels == Labels::Sign { 0.0 } else { (chance / (1.0 - chance)).ln() });

@@ -7,8 +7,9 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::LazyLock;
 
-use super::{Minimum, roots};
-use crate::model::{Labels, normal};
+use super::Minimum;
+use crate::data::Labels;
+use crate::numeric::{normal, roots};
 
 /// (4 K^2, probability) on an even grid in log K, where the trapezoid rule is good to 1e-9.
 static MIXTURE: LazyLock<[(f64, f64); 20]> = LazyLock::new(|| {
@@ -74,7 +75,7 @@ impl Moments {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Loss;
+    use crate::objective::Loss;
 
     #[test]
     fn the_mixture_agrees_with_direct_integration() {

@@ -7,11 +7,8 @@ mod minimum;
 pub mod phase;
 mod plane;
 mod points;
-mod quadrature;
 mod risks;
-mod roots;
 mod sampled;
-mod smoothing;
 mod surrogate;
 mod trapezoids;
 

@@ -7,7 +7,8 @@ use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
 use super::Points;
-use crate::model::{Labels, normal};
+use crate::data::Labels;
+use crate::numeric::normal;
 
 pub struct Boundary<'a> {
     pub points: &'a Points,

@@ -1,8 +1,9 @@
 //! A signal that varies only in a plane, or along a line, and the label's mean along lines in it.
 
-use super::quadrature::{self, REACH};
-use super::{roots, trapezoids};
-use crate::model::{Labels, Polynomial, Term, normal};
+use super::trapezoids;
+use crate::data::{Labels, Polynomial, Term};
+use crate::numeric::quadrature::{self, REACH};
+use crate::numeric::{normal, roots};
 
 /// A unit vector, as (column, entry) pairs.
 pub type Axis = Vec<(usize, f64)>;

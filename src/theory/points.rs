@@ -1,9 +1,10 @@
 //! A distribution as weighted points: a finite one exactly, any other by quadrature or sampling.
 
 use super::plane::Plane;
-use super::quadrature;
-use crate::model::products::dot;
-use crate::model::{Atom, Labels, Loss, Source, normal};
+use crate::data::{Atom, Labels, Source};
+use crate::numeric::products::dot;
+use crate::numeric::{normal, quadrature};
+use crate::objective::Loss;
 
 /// The sizes of score at which panels end, for a long scorer. They close in on the hinge's corner.
 const SCORES: [f64; 24] = [

@@ -8,9 +8,10 @@ use super::plane::Plane;
 use super::sampled::Sampler;
 use super::surrogate::NormalScore;
 use super::{Minimum, Points};
-use crate::model::products::dot;
-use crate::model::stream::Address;
-use crate::model::{Features, Labels, Loss, Source, Term};
+use crate::data::stream::Address;
+use crate::data::{Features, Labels, Source, Term};
+use crate::numeric::products::dot;
+use crate::objective::Loss;
 
 /// How a scorer does on clean labels.
 #[derive(Clone, Copy, Debug)]

@@ -7,9 +7,10 @@ use rand::rngs::ChaCha8Rng;
 
 use super::Points;
 use super::lines::Lines;
-use crate::model::loss::{Rows, Weighting};
-use crate::model::stream::{Address, Purpose};
-use crate::model::{Features, Loss, Polynomial, Source, Term};
+use crate::data::stream::{Address, Purpose};
+use crate::data::{Features, Polynomial, Source, Term};
+use crate::objective::loss::Rows;
+use crate::objective::{Loss, Weighting};
 
 const RUN: usize = 256;
 /// The runs behind a population minimiser that has no closed form.

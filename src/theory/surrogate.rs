@@ -5,8 +5,8 @@
 
 use super::half_planes::HalfPlanes;
 use super::plane::Plane;
-use super::quadrature;
-use crate::model::{Loss, normal};
+use crate::numeric::{normal, quadrature};
+use crate::objective::Loss;
 
 /// The score `within . U + outside * Z + mean`, and how it goes with the label.
 pub struct NormalScore {

@@ -6,11 +6,12 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use crate::model::lanes::{Lanes, exp_minus, load, splat};
-use crate::model::normal;
+use crate::numeric::lanes::{Lanes, exp_minus, load, splat};
+use crate::numeric::normal;
 
 const SPACING: f64 = 1.0 / 32.0;
 /// They reach to 7, past which the normal has a mass of 3e-12.
@@ -50,7 +51,7 @@ fn sums<S: Simd>(simd: S, signal: &[f64]) -> (f64, f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::theory::roots::evaluate;
+    use crate::numeric::roots::evaluate;
 
     #[test]
     fn a_mean_is_right_or_refused() {

@@ -1,8 +1,5 @@
 //! The drawn data: its distribution, and what a seed means.
 
-use flipfit::model::Labels;
-use flipfit::study::{FeatureKind, Noise};
-use flipfit::{BackendChoice, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 

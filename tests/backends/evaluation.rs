@@ -1,11 +1,6 @@
 //! Losses, gradients and solutions against the plain formulas, on awkward shapes.
 
 use fearless_simd::Level;
-use flipfit::cpu::Cpu;
-use flipfit::model::{Labels, Loss};
-use flipfit::solver::{self, Backend, Method, Order, Settings, Status};
-use flipfit::study::{ClassWeights, Design, Engine, Estimator, Lot, Stage};
-use flipfit::{BackendChoice, Spec, Sweep, gpu};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
@@ -44,7 +39,7 @@ fn awkward_shapes(random: usize) -> Vec<Spec> {
     fixed.into_iter().chain(drawn).map(spec).collect()
 }
 
-pub fn check_evaluations(backend: &mut dyn Backend, stage: &Stage, lot: &Lot, tolerance: f64) {
+pub fn check_evaluations(backend: &mut dyn Backend, stage: &ShapeSplit, lot: &Lot, tolerance: f64) {
     let (problem, groups, mut stream) =
         (&stage.problem, std::slice::from_ref(&lot.group), ChaCha8Rng::seed_from_u64(2));
     let (width, loss) = (problem.width, lot.group.fits[0].loss);
@@ -61,13 +56,13 @@ pub fn check_evaluations(backend: &mut dyn Backend, stage: &Stage, lot: &Lot, to
         let points: Vec<_> = (0..data.len() * width).map(|index| f64::from(weight(index % width))).collect();
         backend.set_points(&points).unwrap();
         // Some fits have retired.
-        let (mut orders, mut reports) =
-            (Order::stay_all(problem, groups, if loss == Loss::Hinge { WIDTH as f32 } else { 0.0 }), Vec::new());
-        orders.retain(|order| order.slot == 0 || size == 1.0 || stream.random());
-        backend.round(&orders, &mut reports).unwrap();
+        let (mut requests, mut reports) =
+            (StepRequest::stay_all(problem, groups, if loss == Loss::Hinge { WIDTH as f32 } else { 0.0 }), Vec::new());
+        requests.retain(|request| request.slot == 0 || size == 1.0 || stream.random());
+        backend.round(&requests, &mut reports).unwrap();
         let gradients = backend.gradients().unwrap();
-        for (order, report) in orders.iter().zip(reports) {
-            let (slot, context) = (order.slot as usize, format!("{loss}, size {size}, {:?}", stage.design.spec));
+        for (request, report) in requests.iter().zip(reports) {
+            let (slot, context) = (request.slot as usize, format!("{loss}, size {size}, {:?}", stage.design.spec));
             let (data, w) = (&data[slot], &points[slot * width..][..width]);
             let (objective, gradient) = (data.objective(w), data.gradient(w));
             let least_margin = data.margins(w).into_iter().fold(f64::INFINITY, f64::min);
@@ -156,7 +151,7 @@ fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
             return;
         }
         backend.set_points(&w.repeat(lot.members.len())).unwrap();
-        backend.round(&Order::stay_all(&stage.problem, groups, 0.0), &mut reports).unwrap();
+        backend.round(&StepRequest::stay_all(&stage.problem, groups, 0.0), &mut reports).unwrap();
         risks.extend(reports.iter().map(|report| report.objective));
     });
     let mean = risks.iter().sum::<f64>() / 3200.0;
@@ -173,14 +168,14 @@ fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usiz
     for_each_lot(backend, spec, |backend, stage, lot| {
         let solution = solver::solve(backend, &stage.problem, std::slice::from_ref(&lot.group)).unwrap();
         for (member, data) in Data::of(backend, &stage.problem, &lot.group).iter().enumerate() {
-            let (outcome, w) = solution.fit(0, member);
-            counts[2] += usize::from(outcome.handed_over);
-            if outcome.status == Status::Separable {
+            let (result, w) = solution.fit(0, member);
+            counts[2] += usize::from(result.finished_in_float64);
+            if result.status == Status::Separable {
                 assert!(data.margins(w).iter().all(|&margin| margin > 0.0), "{spec:?}");
                 counts[1] += 1;
                 continue;
             }
-            assert_eq!(outcome.status, Status::Converged, "{spec:?}");
+            assert_eq!(result.status, Status::Converged, "{spec:?}");
             let exact = data.minimiser(w);
             let gap: Vec<_> = w.iter().zip(&exact).map(|(a, b)| a - b).collect();
             let error = (dot(&gap, &gap) / dot(&exact, &exact)).sqrt();
@@ -192,7 +187,7 @@ fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usiz
 }
 
 fn weights_near_the_threshold_match_newton(backend: BackendChoice) {
-    let rho = flipfit::study::axis::reals("log:0.004:0.03:12").unwrap();
+    let rho = flipfit::options::axis::reals("log:0.004:0.03:12").unwrap();
     let spec = Spec {
         n: vec![1000],
         d: vec![100],
@@ -205,7 +200,8 @@ fn weights_near_the_threshold_match_newton(backend: BackendChoice) {
 
 fn figure_one_weights_match_newton(backend: BackendChoice) {
     for method in [Method::Lbfgs, Method::Gd] {
-        let spec = Spec { trials: 4, solver: Settings { method, ..Settings::default() }, ..Spec::default() };
+        let spec =
+            Spec { trials: 4, solver: SolverSettings { method, ..SolverSettings::default() }, ..Spec::default() };
         assert_eq!(check_solutions(backend, &spec, 1e-3), [168, 0, 0]);
     }
 }
@@ -226,7 +222,7 @@ fn hard_fits_match_newton(backend: BackendChoice) {
 }
 
 fn the_float64_finish_settles_what_descent_leaves(backend: BackendChoice) {
-    let solver = Settings { max_rounds: 1, tol: 1e-10, ..Settings::default() };
+    let solver = SolverSettings { max_rounds: 1, tol: 1e-10, ..SolverSettings::default() };
     let spec = Spec { n: vec![5, 100], d: vec![8], rho: vec![0.1, 0.3], trials: 5, solver, ..Spec::default() };
     assert_eq!(check_solutions(backend, &spec, 1e-9), [10, 10, 20]);
 }

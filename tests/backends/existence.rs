@@ -1,15 +1,12 @@
 //! Proved verdicts against what is known of their frequencies. python/tests compares them, fit by fit, with linear programs.
 
-use flipfit::study::threshold::Row;
-use flipfit::{BackendChoice, Spec, Sweep};
-
 use crate::support::{lee_barber, number};
 use crate::{Test, hardware, tests};
 
 pub const ALL: &[Test] =
     tests![random_labels_follow_covers_formula, counts_match_those_of_linear_programs, one_flip_in_n_is_not_enough];
 
-fn threshold(backend: BackendChoice, n: usize, d: usize, rho: Vec<f64>, trials: usize) -> Vec<Row> {
+fn threshold(backend: BackendChoice, n: usize, d: usize, rho: Vec<f64>, trials: usize) -> Vec<ThresholdRow> {
     let spec = Spec { n: vec![n], d: vec![d], rho, trials, ..Spec::threshold() };
     let rows = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap().threshold_rows();
     assert!(rows.iter().all(|row| row.undecided == 0 && row.exists + row.separable == trials as u64));

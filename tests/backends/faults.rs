@@ -1,8 +1,5 @@
 //! A GPU that fails.
 
-use flipfit::io::{Ledger, Storage};
-use flipfit::{BackendChoice, Error, Hardware, Spec, Sweep};
-
 use crate::{Test, hardware, tests};
 
 pub const GPU: &[Test] =

@@ -1,9 +1,6 @@
 //! Kernel sums against the formula.
 
 use faer::Mat;
-use flipfit::BackendChoice;
-use flipfit::study::Engine;
-use flipfit::study::kernel::{self, Vote};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -21,12 +18,12 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
         let (x, z, draws): (Mat<f64>, _, _) = (random(points, d), random(queries, d), random(points + 1, vectors + 1));
         let masses: Vec<_> = (0..points).map(|point| draws[(point, vectors)].abs()).collect();
         // Either class may outweigh the other by far.
-        let vote = |vector: usize| Vote {
+        let vote = |vector: usize| LabelVector {
             labels: (0..points).map(|point| draws[(point, vector)] > 0.3).collect(),
             by_class: [-1.0, 1e6f64.powf(draws[(points, vector)])],
         };
         let votes: Vec<_> = (0..vectors).map(vote).collect();
-        let found = kernel::sums(&engine, x.as_ref(), &masses, &votes, z.as_ref(), bandwidth).unwrap();
+        let found = kernel_sums::sums(&engine, x.as_ref(), &masses, &votes, z.as_ref(), bandwidth).unwrap();
         for (query, vector) in (0..queries).flat_map(|query| (0..vectors).map(move |vector| (query, vector))) {
             let terms = (0..points).map(|point| {
                 masses[point]
@@ -48,8 +45,9 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
 fn a_wide_bandwidth_keeps_the_linear_limit(backend: BackendChoice) {
     let (engine, bandwidth) = (Engine::open(&hardware(backend), &[], 0.0).unwrap(), 3000.0);
     let points = Mat::from_fn(1000, 1, |row, _| (row as f64 - 499.5) / 500.0);
-    let vote = Vote { labels: (0..1000).map(|row| row >= 500).collect(), by_class: [-1.0, 1.0] };
-    let found = kernel::sums(&engine, points.as_ref(), &[1e-3; 1000], &[vote], points.as_ref(), bandwidth).unwrap();
+    let vote = LabelVector { labels: (0..1000).map(|row| row >= 500).collect(), by_class: [-1.0, 1.0] };
+    let found =
+        kernel_sums::sums(&engine, points.as_ref(), &[1e-3; 1000], &[vote], points.as_ref(), bandwidth).unwrap();
     for row in 0..1000 {
         approx::assert_abs_diff_eq!(found[(row, 0)] * bandwidth * bandwidth, 0.5 * points[(row, 0)], epsilon = 1e-6);
     }

@@ -15,9 +15,6 @@ mod sweeps;
 mod tables;
 mod verify;
 
-use flipfit::solver::Backend;
-use flipfit::study::{Lot, Stage};
-use flipfit::{BackendChoice, Hardware, Spec, Sweep};
 use libtest_mimic::{Arguments, Trial};
 
 type Test = (&'static str, fn(BackendChoice));
@@ -28,7 +25,7 @@ macro_rules! tests {
 }
 
 fn main() {
-    let adapter = flipfit::gpu::choose(None).ok();
+    let adapter = flipfit::backend::gpu::choose(None).ok();
     let skip_gpu = adapter.is_none() && std::env::var_os("FLIPFIT_REQUIRE_GPU").is_none();
     let skip_units = adapter.and_then(|adapter| adapter.units).is_none()
         && std::env::var_os("FLIPFIT_REQUIRE_MATRIX_UNITS").is_none();
@@ -63,13 +60,13 @@ fn hardware(backend: BackendChoice) -> Hardware {
 }
 
 /// Shows `visit` every group of `spec`, with a backend that has room for it.
-fn for_each_lot(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dyn Backend, &Stage, &Lot)) {
+fn for_each_lot(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dyn Backend, &ShapeSplit, &Lot)) {
     for_each_lot_of(&Sweep::new(spec, &hardware(backend)).unwrap(), visit);
 }
 
-fn for_each_lot_of(sweep: &Sweep, mut visit: impl FnMut(&mut dyn Backend, &Stage, &Lot)) {
+fn for_each_lot_of(sweep: &Sweep, mut visit: impl FnMut(&mut dyn Backend, &ShapeSplit, &Lot)) {
     for share in sweep.design.shares(flipfit::study::Shard::WHOLE) {
-        let stage = Stage::new(&sweep.design, None, share.stage, &sweep.engine);
+        let stage = ShapeSplit::new(&sweep.design, None, share.stage, &sweep.engine);
         let mut workspace = sweep.engine.workspace(&stage.problem, 1).unwrap();
         stage.lots(share.trials).iter().for_each(|lot| visit(&mut *workspace, &stage, lot));
     }

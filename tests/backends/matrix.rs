@@ -1,10 +1,5 @@
 //! The matrix-unit kernels, on an adapter that has the units.
 
-use flipfit::model::Loss;
-use flipfit::solver::Interrupt;
-use flipfit::study::{Design, Engine, MatrixUnits};
-use flipfit::{BackendChoice, Hardware, Spec, Sweep, gpu};
-
 use crate::evaluation::check_evaluations;
 use crate::support::{flipfit, quoted};
 use crate::{Test, for_each_lot_of, hardware, rates, tests};

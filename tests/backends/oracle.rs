@@ -1,8 +1,5 @@
 //! The objective and its minimiser straight from the formulas, sharing no code with flipfit.
 
-use flipfit::model::Loss;
-use flipfit::solver::{Backend, Fit, Group, Problem};
-
 pub const WIDTH: f64 = 0.25;
 
 pub struct Data {
@@ -39,7 +36,7 @@ impl Data {
         let drawn = backend.features(0).unwrap().into_iter().map(f64::from).collect();
         let (features, labels) =
             (group.table().map_or(drawn, |table| table.values.clone()), backend.labels(0..1).unwrap());
-        let view = |(member, fit): (usize, &Fit)| {
+        let view = |(member, fit): (usize, &FitObjective)| {
             let classes: Vec<_> = labels.iter().map(|bits| (bits >> member & 1) as usize).collect();
             let signed = |(row, &class): (&[f64], &usize)| row.iter().map(|x| [-x, *x][class]).collect();
             let weights = |(row, &class): (usize, &usize)| {

@@ -1,10 +1,5 @@
 //! Whole sweeps against values computed elsewhere.
 
-use flipfit::solver::{Method, Settings};
-use flipfit::study::Estimator;
-use flipfit::study::sweep::Row;
-use flipfit::{BackendChoice, Hardware, Spec, Sweep};
-
 use crate::support::{lee_barber, number};
 use crate::{Test, hardware, rates, tests};
 
@@ -25,13 +20,13 @@ pub const ALL: &[Test] = tests![
 
 pub const GPU: &[Test] = tests![a_profile_times_every_pass];
 
-fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<Row> {
+fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<SweepRow> {
     Sweep::new(spec, hardware).unwrap().run(&mut drop).unwrap().rows()
 }
 
 fn figure_one(backend: BackendChoice, method: Method) {
     let trials = if backend == BackendChoice::Cpu { 1000 } else { 60 };
-    let spec = Spec { trials, solver: Settings { method, ..Settings::default() }, ..Spec::default() };
+    let spec = Spec { trials, solver: SolverSettings { method, ..SolverSettings::default() }, ..Spec::default() };
     let tallies = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap();
     let (rows, [fits, rounds, _], expected) = (tallies.rows(), tallies.effort(), lee_barber());
     // A wrong direction still converges, only later. The same method in NumPy takes 9.6 rounds, and 10.5 with plain pairs.

@@ -1,7 +1,5 @@
 //! `flipfit verify` passes what is right and fails what is wrong.
 
-use flipfit::BackendChoice;
-
 use crate::support::{flipfit, quoted};
 use crate::{Test, tests};
 

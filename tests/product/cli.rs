@@ -1,5 +1,7 @@
 //! The real binary, as users run it.
 
+use flipfit::study::sweep::SweepRow;
+
 use crate::support::{flipfit, number};
 
 const SMALL: &str = "sweep --n 60,200 --d 5 --rho 0,0.1 --trials 30";
@@ -49,7 +51,7 @@ fn the_formats_hold_the_same_numbers() {
     let (csv, table) = (flipfit(&format!("{SMALL} --format csv --quiet")), flipfit(SMALL));
     assert_eq!(csv.stderr, "");
     assert!(table.stderr.contains("120 fits on cpu"));
-    let records: Vec<flipfit::study::sweep::Row> =
+    let records: Vec<SweepRow> =
         csv::Reader::from_reader(csv.stdout.as_bytes()).deserialize().map(Result::unwrap).collect();
     assert_eq!(serde_json::to_value(records).unwrap(), serde_json::Value::Array(json.clone()));
     assert!(json.iter().all(|row| table.stdout.contains(&format!(

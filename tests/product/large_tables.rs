@@ -1,9 +1,9 @@
 //! Exact fits to tables that are badly scaled, and large enough for threads to share their work.
 
-use flipfit::model::Dataset;
+use flipfit::data::Dataset;
+use flipfit::runtime::{BackendChoice, Hardware};
 use flipfit::solver::Status;
-use flipfit::study::fit::Scorer;
-use flipfit::{BackendChoice, FitSpec, Hardware};
+use flipfit::study::fit::{FitSpec, Scorer};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 

@@ -1,11 +1,12 @@
 //! van Rooyen et al.'s propositions as properties on seeded random cases, and the reproductions.
 
 use approx::assert_abs_diff_eq;
-use flipfit::model::{Dataset, Loss};
-use flipfit::study::fit::Scorer;
-use flipfit::study::ranking::{Ranked, Ties};
-use flipfit::study::{ClassWeights, Estimator};
-use flipfit::{BackendChoice, Batch, FitSpec, Hardware};
+use flipfit::data::Dataset;
+use flipfit::objective::{ClassWeights, Estimator, Loss};
+use flipfit::runtime::{BackendChoice, Hardware};
+use flipfit::statistics::ranking::{Ranked, Ties};
+use flipfit::study::batch::Batch;
+use flipfit::study::fit::{FitSpec, Scorer};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;

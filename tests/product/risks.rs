@@ -3,10 +3,11 @@
 use std::f64::consts::{PI, TAU};
 
 use approx::assert_abs_diff_eq;
-use flipfit::model::{Features, Labels, Loss, Source};
-use flipfit::study::{FeatureKind, Noise};
+use flipfit::data::{Features, Labels, Source};
+use flipfit::objective::Loss;
+use flipfit::runtime::Hardware;
+use flipfit::study::{FeatureKind, Noise, Spec, Sweep};
 use flipfit::theory::{Risks, Score};
-use flipfit::{Hardware, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;

@@ -1,10 +1,11 @@
 //! Every variant of every kernel is valid WGSL, with or without a GPU at hand.
 
-use flipfit::Spec;
-use flipfit::gpu::{Layout, Shaders, Units};
-use flipfit::model::{Labels, Loss};
-use flipfit::solver::{Interrupt, Method, Settings};
-use flipfit::study::{Design, Estimator, FeatureKind, Noise};
+use flipfit::backend::gpu::{Layout, Shaders, Units};
+use flipfit::data::Labels;
+use flipfit::numeric::Interrupt;
+use flipfit::objective::{Estimator, Loss};
+use flipfit::solver::{Method, SolverSettings};
+use flipfit::study::{Design, FeatureKind, Noise, Spec};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use strum::VariantArray;
 
@@ -30,7 +31,7 @@ fn every_variant_validates_and_fits_in_workgroup_memory() {
         Spec {
             rho: vec![0.1],
             labels: Labels::Sign,
-            solver: Settings { method: Method::Gd, ..Settings::default() },
+            solver: SolverSettings { method: Method::Gd, ..SolverSettings::default() },
             ..widths.clone()
         },
         widths,

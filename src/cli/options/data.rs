@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::one_of;
 use crate::Result;
 use crate::io::data::{Decimal, Encoding, Frame, Role, Selection};
-use crate::study::Data;
+use crate::study::SweepData;
 
 #[derive(clap::Args, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,7 +33,7 @@ pub struct ColumnOptions {
     decimal: Option<Decimal>,
 }
 
-/// Data that a caller has in memory, which stands in for the files that the options name.
+/// SweepData that a caller has in memory, which stands in for the files that the options name.
 #[derive(Default)]
 pub struct Frames {
     pub data: Option<Frame>,
@@ -89,7 +89,7 @@ impl ColumnOptions {
         rate_column: Option<String>,
         two_classes: bool,
         notes: &mut Vec<String>,
-    ) -> Result<(Data, Encoding)> {
+    ) -> Result<(SweepData, Encoding)> {
         let Self { label, positive, ignore, categorical, weight_column, decimal } = self.clone();
         let trimmed = |names: Vec<String>| names.iter().map(|name| name.trim().to_owned()).collect();
         let selection = Selection {
@@ -112,6 +112,6 @@ impl ColumnOptions {
             let mut frame = frames.test.map_or_else(|| Frame::read(path, decimal, &role), Ok)?;
             encoding.dataset(&mut frame, weight_column).inspect(|_| take_notes(frame))
         });
-        Ok((Data { rows, test: test.transpose()? }, encoding))
+        Ok((SweepData { rows, test: test.transpose()? }, encoding))
     }
 }

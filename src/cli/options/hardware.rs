@@ -3,9 +3,8 @@
 use bytesize::ByteSize;
 
 use super::one_of;
-use crate::solver::Interrupt;
-use crate::study::MatrixUnits;
-use crate::{BackendChoice, Hardware};
+use crate::numeric::Interrupt;
+use crate::runtime::{BackendChoice, Hardware, MatrixUnits};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Hardware")]

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::{ColumnOptions, Frames, Inputs, one_of, quote, spell};
+use crate::data::{Labels, Scale};
 use crate::error::require;
 use crate::io::Manifest;
-use crate::model::{Labels, Loss, Scale};
-use crate::solver::{Method, Settings};
-use crate::study::{ClassWeights, Cut, Data, Design, Estimator, FeatureKind, Kernel, Noise, Study, axis};
-use crate::{Error, Result, Spec};
+use crate::objective::{ClassWeights, Estimator, Loss};
+use crate::options::axis;
+use crate::solver::{Method, SolverSettings};
+use crate::study::{Design, FeatureKind, Kernel, Noise, Spec, Study, SweepData, Threshold};
+use crate::{Error, Result};
 
 // Aliases, so that clap reads one argument into a list.
 type Sizes = Vec<usize>;
@@ -45,7 +47,7 @@ pub struct SolverOptions {
 }
 
 impl SolverOptions {
-    pub fn apply(&self, settings: &mut Settings, intercept: &mut bool) {
+    pub fn apply(&self, settings: &mut SolverSettings, intercept: &mut bool) {
         apply!(self, settings; method, tol, max_rounds);
         *intercept = self.intercept || (*intercept && !self.no_intercept);
     }
@@ -114,8 +116,8 @@ pub struct ModelOptions {
     #[arg(long, value_parser = one_of::<Scale>())]
     pub scale: Option<Scale>,
     /// Classify at a score of zero, or at the one most accurate on the training labels [default: zero]
-    #[arg(long, value_parser = one_of::<Cut>())]
-    pub threshold: Option<Cut>,
+    #[arg(long, value_parser = one_of::<Threshold>())]
+    pub threshold: Option<Threshold>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -200,7 +202,7 @@ fn masses(text: &str) -> std::result::Result<[f64; 3], String> {
 /// A checked request.
 pub struct Loaded {
     pub design: Design,
-    pub data: Option<Data>,
+    pub data: Option<SweepData>,
     /// What the user should know of how it was read.
     pub notes: Vec<String>,
     /// `Inputs`, for the run's folder. Null for synthetic data.
@@ -277,7 +279,7 @@ impl SweepOptions {
             columns.load((&path, test.as_deref()), frames, rate_column, spec.intercept, &mut notes)?.0.present()
         };
         let data = data.map(load).transpose()?;
-        spec.data = data.as_ref().map(Data::note);
+        spec.data = data.as_ref().map(SweepData::note);
         Ok(Loaded { design: Design::new(&spec)?, data, notes, inputs: serde_json::json!(remembered) })
     }
 

@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::model::named;
+use crate::options::named;
 
 named!(
     "snake_case",

@@ -5,10 +5,10 @@ use std::io::Read;
 
 use csv::{ByteRecord, ReaderBuilder};
 
-use super::Parsed;
-use super::cells::{self, Decimal, Numbers};
+use super::cells::{self, Numbers};
 use super::frame::{self, Column, Frame, Role, Texts};
-use crate::study::available_memory;
+use super::{Decimal, Parsed};
+use crate::runtime::available_memory;
 
 /// Rows from which the delimiter and the width are judged.
 const SAMPLE_ROWS: usize = 60;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{self, Column, Frame, Role, Texts};
 use super::{Parsed, cells, classes};
-use crate::model::{Dataset, LARGEST_VALUE};
+use crate::data::{Dataset, LARGEST_VALUE};
 use crate::{Error, Result};
 
 const LABEL_NAMES: [&str; 4] = ["y", "label", "class", "target"];

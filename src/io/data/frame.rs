@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Parsed, cells};
-use crate::study::available_memory;
+use crate::runtime::available_memory;
 
 pub const MAX_COLUMNS: usize = 16_384;
 const MAX_ROWS: usize = 100_000_000;

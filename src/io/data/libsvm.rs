@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use super::Parsed;
 use super::frame::{self, Column, Frame, Texts};
-use crate::study::available_memory;
+use crate::runtime::available_memory;
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split('#').next().unwrap_or("").split_whitespace().filter(|word| !word.starts_with("qid:"))

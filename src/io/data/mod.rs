@@ -13,11 +13,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use crate::{Error, Result};
+
 pub use cells::Decimal;
 pub use encoding::{Encoding, Feature, Selection};
 pub use frame::{Column, Frame, Role, Texts};
-
-use crate::{Error, Result};
 
 /// Why a file cannot be used.
 type Fault = Box<dyn std::error::Error>;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::FORMAT;
-use crate::study::sweep::Tally;
-use crate::study::{Design, Share};
+use crate::study::sweep::Sums;
+use crate::study::{Design, TrialRange};
 use crate::{Error, Result};
 
 /// Format 1 stored counts and means as arrays, in these orders.
@@ -31,7 +31,7 @@ const FORMAT_1_METRICS: [&str; 10] = [
 #[derive(Serialize, Deserialize)]
 pub struct Commit {
     pub format: u64,
-    pub tallies: Vec<(Share, Tally)>,
+    pub tallies: Vec<(TrialRange, Sums)>,
     /// Of the file of the same number in `fits/`, if there is one.
     pub fits_checksum: Option<u32>,
 }
@@ -111,7 +111,7 @@ pub enum Fits {
 #[derive(Default)]
 pub struct Contents {
     /// Sorted.
-    pub done: Vec<Share>,
+    pub done: Vec<TrialRange>,
     /// The numbers of the commits that are whole.
     pub sound: Vec<u64>,
     /// Of those whose part or fits fail their checksum, and of fits that have no part.
@@ -121,7 +121,7 @@ pub struct Contents {
 }
 
 /// Shows `take` the sums of each sound commit. A file that cannot be read stops it, and is never taken for a damaged one.
-pub fn read(folder: &Path, design: &Design, fits: Fits, mut take: impl FnMut(&Share, &Tally)) -> Result<Contents> {
+pub fn read(folder: &Path, design: &Design, fits: Fits, mut take: impl FnMut(&TrialRange, &Sums)) -> Result<Contents> {
     let (mut contents, parts) = (Contents::default(), numbers(folder, 0)?);
     for &number in &parts {
         let [path, fits_path] = paths(folder, number);
@@ -160,7 +160,7 @@ pub fn read(folder: &Path, design: &Design, fits: Fits, mut take: impl FnMut(&Sh
         }
         contents.damaged.extend(kept.into_iter().filter(|number| parts.binary_search(number).is_err()));
     }
-    contents.done.sort_by_key(Share::order);
+    contents.done.sort_by_key(TrialRange::order);
     if contents.done.windows(2).any(|pair| pair[0].stage == pair[1].stage && pair[0].trials.end > pair[1].trials.start)
     {
         return Err(Error::file(folder.display(), "its parts/ holds some trials twice"));

@@ -9,14 +9,14 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
-use crate::study::sweep::{Keep, Part};
-use crate::study::{Cell, Design, Metric, Record, Shape};
+use crate::study::sweep::{Keep, PartialResult};
+use crate::study::{Cell, Design, Metric, ScoredFit, Shape};
 
 struct Fit<'a> {
     shape: &'a Shape,
     trial: usize,
     cell: &'a Cell,
-    record: &'a Record,
+    record: &'a ScoredFit,
 }
 
 enum Values<'a> {
@@ -28,8 +28,8 @@ enum Values<'a> {
     Weights,
 }
 
-pub fn to_parquet(design: &Design, parts: &[Part], keep: Keep) -> Vec<u8> {
-    let fits = parts.iter().flat_map(|Part { share, records, .. }| {
+pub fn to_parquet(design: &Design, parts: &[PartialResult], keep: Keep) -> Vec<u8> {
+    let fits = parts.iter().flat_map(|PartialResult { share, records, .. }| {
         let shape = design.shape_of(share.stage);
         records.chunks(shape.cells.len()).zip(share.trials.clone()).flat_map(move |(records, number)| {
             shape.cells.iter().zip(records).map(move |(cell, record)| Fit {
@@ -51,9 +51,9 @@ pub fn to_parquet(design: &Design, parts: &[Part], keep: Keep) -> Vec<u8> {
         ("loss", Values::Text(&|fit| fit.cell.loss.into())),
         ("estimator", Values::Text(&|fit| fit.cell.estimator.into())),
         ("l2", Values::Real(&|fit| fit.cell.l2)),
-        ("status", Values::Text(&|fit| fit.record.outcome.status.into())),
-        ("rounds", Values::Whole(&|fit| fit.record.outcome.rounds as usize)),
-        ("objective", Values::Real(&|fit| fit.record.outcome.objective)),
+        ("status", Values::Text(&|fit| fit.record.result.status.into())),
+        ("rounds", Values::Whole(&|fit| fit.record.result.rounds as usize)),
+        ("objective", Values::Real(&|fit| fit.record.result.objective)),
     ];
     let metrics = [Metric::Risk, Metric::Error, Metric::BalancedError, Metric::Auc, Metric::Norm, Metric::FlipRate];
     columns.extend(metrics.map(|metric| (metric.into(), Values::Metric(metric))));

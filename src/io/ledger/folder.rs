@@ -9,8 +9,8 @@ use super::commits::{self, Commit, Contents, Fits};
 use super::{FORMAT, Manifest, fits, manifest};
 use crate::io::files::TEMPORARY_PREFIX;
 use crate::io::{to_json, write_whole};
-use crate::study::sweep::{Keep, Part, Tally};
-use crate::study::{Design, Shard, Share};
+use crate::study::sweep::{Keep, PartialResult, Sums};
+use crate::study::{Design, Shard, TrialRange};
 use crate::{Error, Result};
 
 /// Commits are a twentieth of the time so far apart, within these bounds.
@@ -31,8 +31,8 @@ pub struct Folder {
     pub saved_fits: usize,
     keep: Option<Keep>,
     next_number: u64,
-    pending: Vec<(Share, Tally)>,
-    pending_fits: Vec<Part>,
+    pending: Vec<(TrialRange, Sums)>,
+    pending_fits: Vec<PartialResult>,
     opened: Instant,
     committed: Instant,
 }
@@ -80,7 +80,7 @@ fn same_run(path: &Path, manifest: &Manifest) -> Result<Option<Manifest>> {
         .map_or(Ok(Some(earlier)), |difference| refuse(format!("it holds another run: {difference}")))
 }
 
-fn fits_in<'a>(design: &Design, shares: impl IntoIterator<Item = &'a Share>) -> usize {
+fn fits_in<'a>(design: &Design, shares: impl IntoIterator<Item = &'a TrialRange>) -> usize {
     shares.into_iter().map(|share| share.trials.len() * design.shape_of(share.stage).cells.len()).sum()
 }
 
@@ -91,7 +91,12 @@ fn entries(path: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 impl Folder {
     /// Takes a new folder, or one that holds the same run, and shows `take` its finished trials.
     /// A folder that is refused, or cannot be read, is left as it is.
-    pub fn claim(path: &Path, design: &Design, manifest: Manifest, take: impl FnMut(&Share, &Tally)) -> Result<Self> {
+    pub fn claim(
+        path: &Path,
+        design: &Design,
+        manifest: Manifest,
+        take: impl FnMut(&TrialRange, &Sums),
+    ) -> Result<Self> {
         let refuse = |reason: &dyn std::fmt::Display| Error::input("out", path.display(), reason);
         same_run(path, &manifest)?;
         fs::create_dir_all(path).map_err(|error| refuse(&error))?;
@@ -149,7 +154,7 @@ impl Folder {
     }
 
     /// Trials that the folder holds already, within a longer commit, are not stored again.
-    pub fn add(&mut self, design: &Design, mut part: Part) -> Result<()> {
+    pub fn add(&mut self, design: &Design, mut part: PartialResult) -> Result<()> {
         if part.share.is_within(&self.contents.done) {
             return Ok(());
         }
@@ -162,7 +167,7 @@ impl Folder {
             _ => self.pending.push((part.share.clone(), tally)),
         }
         self.pending_fits.extend(self.keep.map(|_| part));
-        let bytes = |part: &Part| {
+        let bytes = |part: &PartialResult| {
             part.records.len()
                 * (200
                     + part

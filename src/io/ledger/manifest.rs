@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{FORMAT, Storage};
-use crate::study::Shard;
+use crate::runtime::BackendChoice;
 use crate::study::sweep::Keep;
-use crate::{BackendChoice, Error, Result, Spec};
+use crate::study::{Shard, Spec};
+use crate::{Error, Result};
 
 pub const NAME: &str = "spec.json";
 

@@ -9,8 +9,8 @@ use super::commits::{self, Fits};
 use super::{Manifest, Results, folder, manifest, provenance};
 use crate::error::require;
 use crate::io::{to_json, write_whole};
-use crate::study::sweep::Tallies;
-use crate::study::{Design, Shard, Share};
+use crate::study::sweep::SweepResult;
+use crate::study::{Design, Shard, TrialRange};
 use crate::{Error, Result};
 
 /// `out` appears only once it is complete, and the shards' folders are left as they are.
@@ -24,7 +24,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(Results, Vec<String>)> 
     )?;
     let (whole, shards) = check_shards(folders)?;
     let design = Arc::new(Design::new(&whole.spec)?);
-    let (mut tallies, mut files, mut locks) = (Tallies::new(&design), Vec::new(), Vec::new());
+    let (mut tallies, mut files, mut locks) = (SweepResult::new(&design), Vec::new(), Vec::new());
     let mut notes = Vec::new();
     for (&index, &path) in &shards {
         // A read-only copy of a shard cannot be locked, and nobody is writing it either.
@@ -33,10 +33,10 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(Results, Vec<String>)> 
             commits::read(path, &design, Fits::Checked, |share, tally| tallies.add(share.stage, tally))?,
             design.shares(Shard { index, count: shards.len() }),
         );
-        if !Share::missing(&contents.done, &wanted).is_empty() {
+        if !TrialRange::missing(&contents.done, &wanted).is_empty() {
             return Err(Error::file(path.display(), "it holds trials of another shard"));
         }
-        if !Share::missing(&wanted, &contents.done).is_empty() {
+        if !TrialRange::missing(&wanted, &contents.done).is_empty() {
             return Err(Error::file(
                 path.display(),
                 format!("shard {index} is not finished, or a file of it is damaged: run its command again"),

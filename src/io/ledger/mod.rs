@@ -12,17 +12,20 @@ use std::sync::Arc;
 
 use commits::{Contents, Fits};
 use folder::Folder;
-pub use manifest::Manifest;
-pub use merge::merge;
 use serde_json::{Value, json};
 
 use super::{plot, to_csv};
 use crate::error::require;
-use crate::model::Loss;
-use crate::solver::Interrupt;
-use crate::study::sweep::{self, Keep, Part, Tallies, Tally};
-use crate::study::{Design, Estimator, Kernel, Shard, Share, Study, threshold};
-use crate::{BackendChoice, Error, Result, Sweep};
+use crate::numeric::Interrupt;
+use crate::objective::{Estimator, Loss};
+use crate::runtime::BackendChoice;
+use crate::study::sweep::{Keep, PairedDifference, PartialResult, Sums, SweepResult, SweepRow};
+use crate::study::threshold::ThresholdRow;
+use crate::study::{Design, Kernel, Shard, Study, Sweep, TrialRange};
+use crate::{Error, Result};
+
+pub use manifest::Manifest;
+pub use merge::merge;
 
 /// Of `spec.json` and of the commits.
 const FORMAT: u64 = 2;
@@ -38,9 +41,9 @@ pub struct Storage {
 }
 
 pub struct Ledger {
-    pub tallies: Tallies,
+    pub tallies: SweepResult,
     /// What was not done yet when it was opened.
-    pub missing: Vec<Share>,
+    pub missing: Vec<TrialRange>,
     keep: Option<Keep>,
     folder: Option<Folder>,
 }
@@ -57,20 +60,20 @@ impl Ledger {
             "a kernel scorer has none",
         )?;
         let manifest = Manifest::new(&design.spec, backend, device, &storage);
-        let (mut tallies, wanted, mut counted) = (Tallies::new(design), design.shares(manifest.shard), Vec::new());
+        let (mut tallies, wanted, mut counted) = (SweepResult::new(design), design.shares(manifest.shard), Vec::new());
         // Sums cannot be taken apart, so a commit counts only if all its trials are asked for.
-        let count = |share: &Share, tally: &Tally| {
+        let count = |share: &TrialRange, tally: &Sums| {
             if share.is_within(&wanted) {
                 tallies.add(share.stage, tally);
                 counted.push(share.clone());
             }
         };
         let folder = out.as_ref().map(|path| Folder::claim(path, design, manifest, count)).transpose()?;
-        counted.sort_by_key(Share::order);
+        counted.sort_by_key(TrialRange::order);
         // Trials that are stored and trials that are not go into separate shares, since only the latter are saved.
-        let unstored = Share::missing(&wanted, folder.as_ref().map_or(&[], |folder| &folder.contents.done));
-        let mut missing = [Share::missing(&Share::missing(&wanted, &counted), &unstored), unstored].concat();
-        missing.sort_by_key(Share::order);
+        let unstored = TrialRange::missing(&wanted, folder.as_ref().map_or(&[], |folder| &folder.contents.done));
+        let mut missing = [TrialRange::missing(&TrialRange::missing(&wanted, &counted), &unstored), unstored].concat();
+        missing.sort_by_key(TrialRange::order);
         Ok(Self { tallies, missing, keep, folder })
     }
 
@@ -95,7 +98,7 @@ impl Ledger {
         Error::Stopped { cause: Box::new(cause), folder: folder.path.clone(), fits: folder.saved_fits, command }
     }
 
-    pub fn add(&mut self, part: Part) -> Result<()> {
+    pub fn add(&mut self, part: PartialResult) -> Result<()> {
         self.tallies.add(part.share.stage, &part.tally);
         self.folder.as_mut().map_or(Ok(()), |folder| folder.add(&self.tallies.design, part))
     }
@@ -119,7 +122,7 @@ impl Ledger {
         };
         notes.extend(contents.damaged.iter().map(damaged));
         let wanted = self.tallies.design.shares(Shard::WHOLE);
-        notes.extend((!Share::missing(&contents.done, &wanted).is_empty()).then(|| {
+        notes.extend((!TrialRange::missing(&contents.done, &wanted).is_empty()).then(|| {
             format!(
                 "the folder holds more trials than are asked for. They stay, and `flipfit summary {}` shows them all",
                 path.display()
@@ -143,14 +146,14 @@ fn provenance(design: &Design, contents: &Contents) -> Vec<String> {
 pub struct Results {
     pub design: Arc<Design>,
     /// For a sweep.
-    pub rows: Vec<sweep::Row>,
-    pub pairs: Vec<sweep::Pair>,
+    pub rows: Vec<SweepRow>,
+    pub pairs: Vec<PairedDifference>,
     /// For a threshold study.
-    pub threshold_rows: Vec<threshold::Row>,
+    pub threshold_rows: Vec<ThresholdRow>,
 }
 
 impl Results {
-    pub fn new(tallies: &Tallies) -> Self {
+    pub fn new(tallies: &SweepResult) -> Self {
         let (rows, pairs, threshold_rows) = match tallies.design.spec.study {
             Study::Sweep => (tallies.rows(), tallies.pairs(), Vec::new()),
             Study::Threshold => (Vec::new(), Vec::new(), tallies.threshold_rows()),
@@ -180,9 +183,9 @@ impl Results {
 pub fn summarise(path: &Path) -> Result<(Results, Vec<String>)> {
     let manifest = Manifest::read(path)?;
     let design = Arc::new(Design::new(&manifest.spec)?);
-    let (mut tallies, wanted) = (Tallies::new(&design), design.shares(manifest.shard));
+    let (mut tallies, wanted) = (SweepResult::new(&design), design.shares(manifest.shard));
     let contents = commits::read(path, &design, Fits::Ignored, |share, tally| tallies.add(share.stage, tally))?;
-    let missing = design.work_of(&Share::missing(&wanted, &contents.done)) / design.work_of(&wanted).max(1.0);
+    let missing = design.work_of(&TrialRange::missing(&wanted, &contents.done)) / design.work_of(&wanted).max(1.0);
     let mut notes = provenance(&design, &contents);
     notes.extend(contents.damaged.iter().map(|number| format!("commit {number:08} is damaged, and is left out")));
     notes.extend(

@@ -2,26 +2,27 @@
 
 use super::chart::{self, Axis, Mark, Panel, Point, Series};
 use super::short;
-use crate::study::sweep::Row;
+use crate::study::sweep::SweepRow;
 
 /// A mean, and the ends of its interval.
-type Estimate = fn(&Row) -> (Option<f64>, [Option<f64>; 2]);
+type Estimate = fn(&SweepRow) -> (Option<f64>, [Option<f64>; 2]);
 
 /// Losses have their own scales, so each has its own panel of risks. Errors and AUCs share one.
-pub fn figures(rows: &[Row]) -> Vec<(String, String)> {
+pub fn figures(rows: &[SweepRow]) -> Vec<(String, String)> {
     let pages = |name, label, is_risk, estimate| chart::pages(name, &panels(rows, label, is_risk, estimate));
     let risk = pages("risk", "clean risk", true, |row| (row.risk, [row.risk_low, row.risk_high]));
     let error = pages("error", "clean 0-1 error", false, |row| (row.error, [row.error_low, row.error_high]));
     [risk, error, pages("auc", "AUC on clean labels", false, |row| (row.auc, [row.auc_low, row.auc_high]))].concat()
 }
 
-fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Panel> {
-    let point =
-        |row: &Row| estimate(row).0.map(|y| Point { x: row.rho, y, bar: estimate(row).1.map(|end| end.unwrap_or(y)) });
-    let ideal = |row: &Row| row.population_risk.filter(|_| is_risk).map(|risk| Point::new(row.rho, risk));
-    let is_conditional = |row: &Row| if is_risk { row.conditional } else { row.scored < row.trials };
+fn panels(all: &[SweepRow], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Panel> {
+    let point = |row: &SweepRow| {
+        estimate(row).0.map(|y| Point { x: row.rho, y, bar: estimate(row).1.map(|end| end.unwrap_or(y)) })
+    };
+    let ideal = |row: &SweepRow| row.population_risk.filter(|_| is_risk).map(|risk| Point::new(row.rho, risk));
+    let is_conditional = |row: &SweepRow| if is_risk { row.conditional } else { row.scored < row.trials };
     let x = Axis::over("flip rate ρ", all.iter().map(|row| row.rho));
-    let panel = |rows: &[Row]| {
+    let panel = |rows: &[SweepRow]| {
         let comparable = all.iter().filter(|row| !is_risk || row.loss == rows[0].loss);
         let y = Axis::over(
             label,
@@ -76,7 +77,7 @@ fn panels(all: &[Row], label: &str, is_risk: bool, estimate: Estimate) -> Vec<Pa
 }
 
 /// What sets a row's curve apart from the others in its panel.
-fn name(all: &[Row], row: &Row, is_risk: bool) -> String {
+fn name(all: &[SweepRow], row: &SweepRow, is_risk: bool) -> String {
     let (first, last) = (&all[0], &all[all.len() - 1]);
     let parts = [
         (!is_risk && first.loss != last.loss).then(|| row.loss.to_string()),

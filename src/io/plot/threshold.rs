@@ -1,10 +1,11 @@
-//! A threshold study's plots: the phase diagram, the existence curves, the bounds' ratios and the scaling laws.
+//! A threshold study's plots: the phase diagram, the existence curves, the bounds' ratios and the scaling exponents.
 
 use plotters::style::RGBColor;
 
 use super::chart::{self, Axis, Mark, Panel, Point, Series};
-use crate::study::threshold::{Row, phase_boundary, theorem_rate};
-use crate::study::{Design, axis};
+use crate::options::axis;
+use crate::study::Design;
+use crate::study::threshold::{ThresholdRow, phase_boundary, theorem_rate};
 
 /// The upper ends of the phase diagram's classes of P(exists), with their names and colours.
 const CLASSES: [(f64, &str, RGBColor); 5] = [
@@ -15,12 +16,12 @@ const CLASSES: [(f64, &str, RGBColor); 5] = [
     (1.01, "99% or more", RGBColor(33, 102, 172)),
 ];
 
-pub fn figures(design: &Design, rows: &[Row]) -> Vec<(String, String)> {
+pub fn figures(design: &Design, rows: &[ThresholdRow]) -> Vec<(String, String)> {
     if rows.is_empty() {
         return Vec::new();
     }
     let shapes: Vec<_> = rows.chunk_by(|a, b| (a.n, a.d) == (b.n, b.d)).collect();
-    let exists = |row: &Row, x| Some(Point { x, y: row.p_exists, bar: [row.p_low, row.p_high] });
+    let exists = |row: &ThresholdRow, x| Some(Point { x, y: row.p_exists, bar: [row.p_low, row.p_high] });
     let existence = [
         curves(&shapes, "Existence, with 95% intervals", "flip rate ρ", "P(minimiser exists)", |row| {
             exists(row, row.rho)
@@ -29,7 +30,7 @@ pub fn figures(design: &Design, rows: &[Row]) -> Vec<(String, String)> {
             exists(row, row.scaled_rho?)
         }),
     ];
-    let ratio = |title, label, of: fn(&Row) -> Option<f64>| {
+    let ratio = |title, label, of: fn(&ThresholdRow) -> Option<f64>| {
         curves(&shapes, title, "flip rate ρ", label, |row| {
             of(row).filter(|_| row.p_exists >= 0.99).map(|ratio| Point::new(row.rho, ratio))
         })
@@ -41,8 +42,10 @@ pub fn figures(design: &Design, rows: &[Row]) -> Vec<(String, String)> {
         ratio("Lemma 2", "R(w) / |w|", |row| row.regulariser_ratio),
     ];
     let scaling = [
-        law(&shapes, "best ρ", 0.5, rows[0].laws.best_rho_exponent, |row| row.boundary.best_rho),
-        law(&shapes, "best excess risk", 0.25, rows[0].laws.best_excess_exponent, |row| row.boundary.best_excess_risk),
+        law(&shapes, "best ρ", 0.5, rows[0].exponents.best_rho_exponent, |row| row.boundary.best_rho),
+        law(&shapes, "best excess risk", 0.25, rows[0].exponents.best_excess_exponent, |row| {
+            row.boundary.best_excess_risk
+        }),
     ];
     [
         chart::pages("phase", &[phase(design, rows)]),
@@ -53,7 +56,13 @@ pub fn figures(design: &Design, rows: &[Row]) -> Vec<(String, String)> {
     .concat()
 }
 
-fn curves(shapes: &[&[Row]], title: &str, x: &str, y: &str, point: impl Fn(&Row) -> Option<Point>) -> Panel {
+fn curves(
+    shapes: &[&[ThresholdRow]],
+    title: &str,
+    x: &str,
+    y: &str,
+    point: impl Fn(&ThresholdRow) -> Option<Point>,
+) -> Panel {
     let series = shapes.iter().enumerate().map(|(index, rows)| {
         let points = rows.iter().filter(|row| row.rho > 0.0 || rows.len() == 1).filter_map(&point).collect();
         Series::new(
@@ -68,8 +77,8 @@ fn curves(shapes: &[&[Row]], title: &str, x: &str, y: &str, point: impl Fn(&Row)
     panel
 }
 
-fn phase(design: &Design, rows: &[Row]) -> Panel {
-    let place = |row: &Row| Point::new(row.d as f64 / row.n as f64, row.rho);
+fn phase(design: &Design, rows: &[ThresholdRow]) -> Panel {
+    let place = |row: &ThresholdRow| Point::new(row.d as f64 / row.n as f64, row.rho);
     let shown = || rows.iter().filter(|row| row.rho > 0.0);
     let x = Axis::logarithmic("d / n", rows.iter().flat_map(|row| [0.8, 1.25].map(|margin| margin * place(row).x)));
     let y = Axis::logarithmic("flip rate ρ", shown().map(|row| row.rho).chain([0.5]));
@@ -93,7 +102,13 @@ fn phase(design: &Design, rows: &[Row]) -> Panel {
 }
 
 /// The theorem's line has its slope, and goes through the middle of the points since its constant is not known.
-fn law(shapes: &[&[Row]], label: &str, theorem: f64, fitted: Option<f64>, of: fn(&Row) -> Option<f64>) -> Panel {
+fn law(
+    shapes: &[&[ThresholdRow]],
+    label: &str,
+    theorem: f64,
+    fitted: Option<f64>,
+    of: fn(&ThresholdRow) -> Option<f64>,
+) -> Panel {
     let shown = |at_edge: bool| {
         let shapes = shapes.iter().map(|rows| &rows[0]).filter(|row| row.boundary.best_at_edge == Some(at_edge));
         let points = shapes.filter_map(|row| Some(Point::new(theorem_rate(row.n, row.d), of(row)?)));

@@ -1,8 +1,9 @@
 //! When descent stops.
 
 use super::Precision;
-use crate::model::loss::Kind;
-use crate::solver::{Fit, Group, Problem, Report};
+use crate::objective::FitObjective;
+use crate::objective::loss::Kind;
+use crate::solver::{Group, Problem, Report};
 
 /// The relative error allowed in w, in units of `tol`, where the gradient's size alone would allow more.
 const RELATIVE_ERROR: f64 = 100.0;
@@ -61,7 +62,7 @@ impl Descent {
     }
 
     /// About the least curvature along any direction that descent from zero can take, if every row had the typical one.
-    fn least_curvature(&self, fit: &Fit) -> f64 {
+    fn least_curvature(&self, fit: &FitObjective) -> f64 {
         // Drawn rows are white only on average. The edge of their spectrum is Marchenko and Pastur's.
         let edge = if self.drawn { (LENIENCE * (1.0 - self.aspect.recip().sqrt()).powi(2)).min(1.0) } else { 1.0 };
         let of_rows = fit.curvature() * self.least_variance * edge;
@@ -79,7 +80,7 @@ impl Descent {
     }
 
     /// For a smooth loss. `curvature_met` is the least along any step so far.
-    pub fn has_converged(&self, fit: &Fit, report: &Report, curvature_met: f64) -> bool {
+    pub fn has_converged(&self, fit: &FitObjective, report: &Report, curvature_met: f64) -> bool {
         if !self.is_flat(report) {
             return false;
         }
@@ -104,7 +105,7 @@ impl Descent {
 
     /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
     /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
-    pub fn corner(&self, fit: &Fit, report: &Report) -> Corner {
+    pub fn corner(&self, fit: &FitObjective, report: &Report) -> Corner {
         let allowed = report.objective.abs() * CORNER_ERROR * self.tol;
         let stiffness = (self.least_curvature(fit) / fit.curvature()).min(self.least_variance);
         let slack = report.gradient_norm * report.weight_norm.max(1.0) / stiffness.sqrt();
@@ -127,7 +128,7 @@ impl Descent {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Loss;
+    use crate::objective::Loss;
 
     fn descent(drawn: bool) -> Descent {
         let precision = Precision { epsilon: 1e-7, floor: 0.0, width: 9 };
@@ -150,7 +151,7 @@ mod tests {
 
     #[test]
     fn a_small_gradient_is_not_enough() {
-        let fit = Fit::plain(Loss::Logistic, 0.0);
+        let fit = FitObjective::plain(Loss::Logistic, 0.0);
         let stops = |drawn, report, met| descent(drawn).has_converged(&fit, &report, met);
         assert!(stops(true, report(9e-6, 2.0), 0.1) && stops(false, report(9e-6, 2.0), 0.2));
         assert!(!stops(true, report(1.1e-5, 2.0), 0.1));
@@ -163,19 +164,23 @@ mod tests {
     #[test]
     fn few_rows_for_the_width_leave_flat_directions() {
         let stops = |aspect, l2| {
-            Descent { aspect, ..descent(true) }.has_converged(&Fit::plain(Loss::Square, l2), &report(9e-6, 2.0), 1.0)
+            Descent { aspect, ..descent(true) }.has_converged(
+                &FitObjective::plain(Loss::Square, l2),
+                &report(9e-6, 2.0),
+                1.0,
+            )
         };
         assert!(stops(2.0, 0.0) && stops(0.5, 0.01));
         assert!(!stops(1.02, 0.0) && !stops(0.5, 1e-6));
         let near_separation =
-            Descent { aspect: 2.0, ..descent(true) }.corner(&Fit::plain(Loss::Hinge, 0.0), &report(1e-5, 1.0));
+            Descent { aspect: 2.0, ..descent(true) }.corner(&FitObjective::plain(Loss::Hinge, 0.0), &report(1e-5, 1.0));
         assert_eq!(near_separation, Corner::Doubtful);
     }
 
     #[test]
     fn a_corner_is_narrowed_only_once_its_gap_is_the_larger_error() {
         let corner = |gap, gradient| {
-            descent(true).corner(&Fit::plain(Loss::Hinge, 0.0), &Report { gap, ..report(gradient, 1.0) })
+            descent(true).corner(&FitObjective::plain(Loss::Hinge, 0.0), &Report { gap, ..report(gradient, 1.0) })
         };
         assert_eq!(
             [corner(1e-2, 1.0), corner(1e-2, 1e-2), corner(1e-4, 1e-4)],

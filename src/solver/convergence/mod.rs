@@ -3,10 +3,11 @@
 mod descent;
 mod newton;
 
+use super::{Backend, Problem, Report};
+use crate::objective::FitObjective;
+
 pub use descent::{Corner, Descent};
 pub use newton::{LEAST_GAP, NewtonStep, OBJECTIVE_ROUNDING, Progress, State, is_gap_closed};
-
-use super::{Backend, Fit, Problem, Report};
 
 /// What a backend's rounding may hide.
 #[derive(Clone, Copy)]
@@ -27,13 +28,13 @@ impl Precision {
     }
 
     /// This is an estimate, not a proved bound.
-    pub fn of_gradient_norm(&self, fit: &Fit, objective: f64) -> f64 {
+    pub fn of_gradient_norm(&self, fit: &FitObjective, objective: f64) -> f64 {
         let largest_weight = fit.weighting.own[0].max(fit.weighting.own[1]);
         2.0 * self.epsilon * largest_weight.max((self.width as f64).sqrt() * objective.abs() / 2.0)
     }
 
     /// The most that the true gradient's norm can be.
-    pub fn gradient_bound(&self, fit: &Fit, report: &Report) -> f64 {
+    pub fn gradient_bound(&self, fit: &FitObjective, report: &Report) -> f64 {
         report.gradient_norm + self.of_gradient_norm(fit, report.objective)
     }
 }

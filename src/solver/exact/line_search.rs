@@ -1,7 +1,7 @@
 //! Lengths of steps along a line, in float64.
 
 use super::Objective;
-use crate::model::products::dot;
+use crate::numeric::products::dot;
 use crate::solver::convergence::OBJECTIVE_ROUNDING;
 
 /// Wolfe's conditions: the share of the predicted decrease that a step must deliver, and of the slope that it may leave.

@@ -1,8 +1,8 @@
 //! One fit at a time, in float64 on the host: finishes what descent leaves open, and decides what it cannot.
 
-mod corner;
 mod hessian;
 mod interior_point;
+mod kink;
 mod line_search;
 mod newton;
 mod objective;
@@ -10,18 +10,19 @@ mod screening;
 mod separation;
 mod tie_break;
 
-pub use objective::{Features, Objective};
-pub use tie_break::tie_break;
-
-use super::{Backend, Data, Fit, Group, Problem, Status};
+use super::{Backend, Group, GroupData, Problem, Status};
 use crate::Result;
-use crate::model::Table;
-use crate::model::loss::Kind;
-use crate::model::products::PARTIAL_GRAM_BYTES;
+use crate::data::Table;
+use crate::numeric::products::PARTIAL_GRAM_BYTES;
+use crate::objective::FitObjective;
+use crate::objective::loss::Kind;
+
+pub use objective::{FeatureValues, Objective};
+pub use tie_break::tie_break;
 
 /// How minimising ended.
 #[derive(Clone, Debug)]
-pub struct Ending {
+pub struct Termination {
     pub status: Status,
     /// The minimum or the infimum. For an unfinished fit, the value at its weights.
     pub objective: f64,
@@ -33,7 +34,7 @@ pub struct Ending {
     is_rough: bool,
 }
 
-impl Ending {
+impl Termination {
     fn new(status: Status, objective: f64) -> Self {
         Self {
             status,
@@ -46,25 +47,25 @@ impl Ending {
 }
 
 impl Objective<'_> {
-    /// Moves `weights` to the minimiser, or to a vector that shows there is none. `tol` is as in `Settings`.
+    /// Moves `weights` to the minimiser, or to a vector that shows there is none. `tol` is as in `SolverSettings`.
     /// A corner starts out `corner_width` wide, if that is above zero.
-    pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
+    pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Termination> {
         let at_zero = self.fit.loss.value(0.0) * self.rows.iter().map(|row| row.own + row.mirrored).sum::<f64>();
         let highest = if self.fit.is_convex() { at_zero } else { f64::MAX };
         let from_zero = weights.iter().all(|&weight| weight == 0.0);
         if !from_zero && self.value(weights) <= highest {
-            let ending = self.minimise_from(weights, corner_width, tol)?;
+            let termination = self.minimise_from(weights, corner_width, tol)?;
             // What is still open is tried from zero, so that the result does not hang on where descent stopped.
-            if !self.fit.is_convex() || !(ending.is_rough || ending.status == Status::Unfinished) {
-                return Ok(ending);
+            if !self.fit.is_convex() || !(termination.is_rough || termination.status == Status::Unfinished) {
+                return Ok(termination);
             }
         }
         weights.fill(0.0);
         self.minimise_from(weights, 0.0, tol)
     }
 
-    fn minimise_from(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Ending> {
-        let ending = match self.fit.loss.traits().kind {
+    fn minimise_from(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Termination> {
+        let termination = match self.fit.loss.traits().kind {
             Kind::Cornered => self.minimise_cornered(weights, corner_width, tol)?,
             _ if self.fit.can_separate() && !self.fit.is_convex() => {
                 self.minimise_unless_separated(weights, tol.sqrt())?
@@ -72,21 +73,21 @@ impl Objective<'_> {
             _ => self.minimise_smooth(weights, tol.sqrt())?,
         };
         self.drop_residue(weights);
-        Ok(ending)
+        Ok(termination)
     }
 }
 
 /// A group's data as a backend holds it. A table is read in its own float64.
-pub struct Loaded {
+pub struct HostData {
     pub drawn: Vec<f32>,
     pub labels: Vec<u32>,
 }
 
-impl Loaded {
+impl HostData {
     pub fn new(backend: &mut dyn Backend, index: usize, group: &Group) -> Result<Self> {
         Ok(match &group.data {
-            Data::Given { labels, .. } => Self { drawn: Vec::new(), labels: labels.clone() },
-            Data::Drawn(_) => Self { drawn: backend.features(index)?, labels: backend.labels(index..index + 1)? },
+            GroupData::Given { labels, .. } => Self { drawn: Vec::new(), labels: labels.clone() },
+            GroupData::Drawn(_) => Self { drawn: backend.features(index)?, labels: backend.labels(index..index + 1)? },
         })
     }
 
@@ -98,7 +99,7 @@ impl Loaded {
         let (fit, weights) = (&group.fits[member], problem.row_weights.as_deref());
         let drawn = || {
             let objective = Objective::new(
-                Features::Single(&self.drawn),
+                FeatureValues::Single(&self.drawn),
                 self.positive(member),
                 weights,
                 fit,
@@ -109,7 +110,13 @@ impl Loaded {
         group.table().map_or_else(drawn, |table| self.on_table(table, problem, fit, member))
     }
 
-    pub fn on_table<'a>(&self, table: &'a Table, problem: &Problem, fit: &Fit, member: usize) -> Objective<'a> {
+    pub fn on_table<'a>(
+        &self,
+        table: &'a Table,
+        problem: &Problem,
+        fit: &FitObjective,
+        member: usize,
+    ) -> Objective<'a> {
         Objective::on_table(table, self.positive(member), problem.row_weights.as_deref(), fit).until(&problem.interrupt)
     }
 

@@ -2,9 +2,9 @@
 
 use super::hessian::Hessian;
 use super::line_search::{Line, Point};
-use super::{Ending, Objective};
+use super::{Objective, Termination};
 use crate::Result;
-use crate::model::products::dot;
+use crate::numeric::products::dot;
 use crate::solver::convergence::{NewtonStep, Progress, State};
 use crate::solver::{Status, existence, unboundedness};
 
@@ -19,16 +19,22 @@ const FARTHEST: f64 = 1e9;
 const HELD: f64 = 1e-7;
 
 impl Objective<'_> {
-    pub(super) fn minimise_smooth(&self, weights: &mut [f64], settled: f64) -> Result<Ending> {
-        let ending = self.newton(weights, 0.0, settled, MOST_STEPS)?;
-        let is_free = ending.status == Status::Converged
+    pub(super) fn minimise_smooth(&self, weights: &mut [f64], settled: f64) -> Result<Termination> {
+        let termination = self.newton(weights, 0.0, settled, MOST_STEPS)?;
+        let is_free = termination.status == Status::Converged
             && self.fit.can_cost_nothing()
             && !self.is_held_by(&self.margins(weights), |_, margin| margin < 1.0 - HELD);
-        Ok(Ending { is_tied: ending.is_tied || is_free, ..ending })
+        Ok(Termination { is_tied: termination.is_tied || is_free, ..termination })
     }
 
     /// Stops once a step would move no margin by more than `settled`. The objective it gives is the rounded one.
-    pub(super) fn newton(&self, weights: &mut [f64], knob: f64, settled: f64, most_steps: usize) -> Result<Ending> {
+    pub(super) fn newton(
+        &self,
+        weights: &mut [f64],
+        knob: f64,
+        settled: f64,
+        most_steps: usize,
+    ) -> Result<Termination> {
         let (fit, convex, flat) = (&self.fit, self.fit.is_convex(), self.fit.loss.traits().flat);
         let wandering = (WANDERING.0 / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING.1);
         // A negative weight can leave an infimum that is never reached.
@@ -37,8 +43,8 @@ impl Objective<'_> {
             (self.point(weights, knob), None, Progress::new(settled, flat, knob > 0.0));
         for _ in 0..if convex { most_steps } else { most_steps.min(wandering) } {
             self.interrupt.check()?;
-            if let Some(ending) = self.proved_by(weights, &point.margins) {
-                return Ok(ending);
+            if let Some(termination) = self.proved_by(weights, &point.margins) {
+                return Ok(termination);
             }
             let hessian =
                 kept.map_or_else(|| Hessian::new(self, &point.terms), |kept: Hessian| kept.updated(self, &point.terms));
@@ -47,7 +53,7 @@ impl Objective<'_> {
             let along = |direction| Line::new(self, weights, &point, knob, direction, &gradient);
             let line = along(hessian.direction(&gradient));
             if self.is_unbounded_along(&line.shifts, line.stiffness / 2.0) {
-                return Ok(Ending::new(Status::Unbounded, f64::NEG_INFINITY));
+                return Ok(Termination::new(Status::Unbounded, f64::NEG_INFINITY));
             }
             let found = NewtonStep {
                 largest_shift: line.largest_shift,
@@ -78,29 +84,31 @@ impl Objective<'_> {
             kept = Some(hessian);
 
             let value = self.value_from(&point.terms, weights);
-            let ending = |status| Ending::new(status, value);
+            let termination = |status| Termination::new(status, value);
             match state {
                 State::AtMinimum if convex || dot(weights, weights).sqrt() < FARTHEST => {
-                    return Ok(self.proved_by(weights, &point.margins).unwrap_or_else(|| ending(Status::Converged)));
+                    return Ok(self
+                        .proved_by(weights, &point.margins)
+                        .unwrap_or_else(|| termination(Status::Converged)));
                 }
                 State::Idle if exists || flat => {
-                    return Ok(Ending {
+                    return Ok(Termination {
                         is_tied: exists && fit.l2 == 0.0,
                         is_rough: true,
-                        ..ending(Status::Converged)
+                        ..termination(Status::Converged)
                     });
                 }
                 State::Idle => break,
                 _ if convex && fit.can_separate() && !exists && found.is_spent() => {
                     match self.examine_separation(&point)? {
-                        Ending { status: Status::Converged, .. } => exists = true,
-                        Ending { status, escape, .. } => return Ok(Ending { escape, ..ending(status) }),
+                        Termination { status: Status::Converged, .. } => exists = true,
+                        Termination { status, escape, .. } => return Ok(Termination { escape, ..termination(status) }),
                     }
                 }
                 _ => {}
             }
         }
-        Ok(Ending::new(Status::Unfinished, self.value_from(&point.terms, weights)))
+        Ok(Termination::new(Status::Unfinished, self.value_from(&point.terms, weights)))
     }
 
     fn point(&self, weights: &[f64], knob: f64) -> Point {
@@ -114,10 +122,10 @@ impl Objective<'_> {
         Point { margins, terms, size }
     }
 
-    /// The ending that these weights prove by themselves, if any.
-    fn proved_by(&self, weights: &mut [f64], margins: &[f64]) -> Option<Ending> {
+    /// The termination that these weights prove by themselves, if any.
+    fn proved_by(&self, weights: &mut [f64], margins: &[f64]) -> Option<Termination> {
         if self.is_unbounded_along(margins, self.penalty(weights, weights) / 2.0) {
-            return Some(Ending::new(Status::Unbounded, f64::NEG_INFINITY));
+            return Some(Termination::new(Status::Unbounded, f64::NEG_INFINITY));
         }
         // The margins that the steps have carried along hold their rounding, so the proof takes fresh ones.
         margins.iter().all(|&margin| margin > 0.0).then_some(())?;
@@ -132,7 +140,7 @@ impl Objective<'_> {
         if status == Status::Converged {
             weights.iter_mut().for_each(|weight| *weight *= existence::COSTLESS_MARGIN / least_margin);
         }
-        Some(Ending { is_tied: true, ..Ending::new(status, 0.0) })
+        Some(Termination { is_tied: true, ..Termination::new(status, 0.0) })
     }
 
     fn is_unbounded_along(&self, margins: &[f64], penalty: f64) -> bool {

@@ -3,10 +3,10 @@
 use faer::Mat;
 use fearless_simd::{Level, dispatch};
 
-use crate::model::loss::Weighting;
-use crate::model::products::{self, dot};
-use crate::model::{Loss, Table, parallel};
-use crate::solver::{Fit, Interrupt};
+use crate::data::Table;
+use crate::numeric::products::{self, dot};
+use crate::numeric::{Interrupt, parallel};
+use crate::objective::{FitObjective, Loss, Weighting};
 
 /// Rows put into one matrix product.
 const PANEL_ROWS: usize = 256;
@@ -17,7 +17,7 @@ const RESIDUE: f64 = 1e-14;
 
 /// `[row][column]`.
 #[derive(Clone, Copy)]
-pub enum Features<'a> {
+pub enum FeatureValues<'a> {
     Single(&'a [f32]),
     Double(&'a [f64]),
 }
@@ -41,9 +41,9 @@ impl Row {
 
 #[derive(Clone)]
 pub struct Objective<'a> {
-    features: Features<'a>,
+    features: FeatureValues<'a>,
     pub(super) rows: Vec<Row>,
-    pub(super) fit: Fit,
+    pub(super) fit: FitObjective,
     pub(super) penalties: Vec<f64>,
     pub(super) interrupt: Interrupt,
 }
@@ -51,10 +51,10 @@ pub struct Objective<'a> {
 impl<'a> Objective<'a> {
     /// `penalties` are for l2 = 1, and `weights` have a mean of one.
     pub fn new(
-        features: Features<'a>,
+        features: FeatureValues<'a>,
         positive: impl ExactSizeIterator<Item = bool>,
         weights: Option<&[f64]>,
-        fit: &Fit,
+        fit: &FitObjective,
         penalties: &[f64],
     ) -> Self {
         let (count, Weighting { own, mirrored }) = (positive.len() as f64, fit.weighting);
@@ -81,9 +81,9 @@ impl<'a> Objective<'a> {
         table: &'a Table,
         positive: impl ExactSizeIterator<Item = bool>,
         weights: Option<&[f64]>,
-        fit: &Fit,
+        fit: &FitObjective,
     ) -> Self {
-        let mut objective = Self::new(Features::Double(&table.values), positive, weights, fit, &table.penalties);
+        let mut objective = Self::new(FeatureValues::Double(&table.values), positive, weights, fit, &table.penalties);
         // No row reaches these weights, and a penalty keeps them out of the Hessian's null space.
         objective.penalties[table.padding()].fill(1.0);
         objective
@@ -94,15 +94,15 @@ impl<'a> Objective<'a> {
         Self { interrupt: interrupt.clone(), ..self }
     }
 
-    pub fn fit(&self) -> &Fit {
+    pub fn fit(&self) -> &FitObjective {
         &self.fit
     }
 
     pub(super) fn with_loss(&self, loss: Loss) -> Self {
-        Self { fit: Fit { loss, ..self.fit }, ..self.clone() }
+        Self { fit: FitObjective { loss, ..self.fit }, ..self.clone() }
     }
 
-    pub(super) fn with_rows<'b>(&self, features: Features<'b>, rows: Vec<Row>) -> Objective<'b> {
+    pub(super) fn with_rows<'b>(&self, features: FeatureValues<'b>, rows: Vec<Row>) -> Objective<'b> {
         Objective {
             features,
             rows,
@@ -131,10 +131,10 @@ impl<'a> Objective<'a> {
     fn combine(&self, row: &Row, multiple: f64, target: &mut [f64], rule: impl Fn(f64, f64) -> f64) {
         let (multiple, target) = (multiple * row.sign, target.iter_mut());
         match self.features {
-            Features::Single(values) => {
+            FeatureValues::Single(values) => {
                 target.zip(&values[row.start..]).for_each(|(entry, &x)| *entry = rule(*entry, multiple * f64::from(x)))
             }
-            Features::Double(values) => {
+            FeatureValues::Double(values) => {
                 target.zip(&values[row.start..]).for_each(|(entry, x)| *entry = rule(*entry, multiple * x))
             }
         }
@@ -144,8 +144,8 @@ impl<'a> Objective<'a> {
     fn margin(&self, row: &Row, weights: &[f64]) -> f64 {
         row.sign
             * match self.features {
-                Features::Single(values) => dot(&values[row.start..][..weights.len()], weights),
-                Features::Double(values) => dot(&values[row.start..][..weights.len()], weights),
+                FeatureValues::Single(values) => dot(&values[row.start..][..weights.len()], weights),
+                FeatureValues::Double(values) => dot(&values[row.start..][..weights.len()], weights),
             }
     }
 

@@ -2,7 +2,7 @@
 //! one of them comes near: the "glob" of Portnoy and Koenker (1997).
 
 use super::objective::Row;
-use super::{Features, Objective};
+use super::{FeatureValues, Objective};
 use crate::Result;
 
 /// Which rows stay out of the glob.
@@ -51,7 +51,7 @@ impl Objective<'_> {
                 break;
             }
             let ((values, rows), mut found) = (self.with_glob(&near, margins), weights.to_vec());
-            let result = solve(&self.with_rows(Features::Double(&values), rows), &mut found)?;
+            let result = solve(&self.with_rows(FeatureValues::Double(&values), rows), &mut found)?;
             let moved = self.margins(&found);
             let stays = |(index, row): &(usize, &Row)| {
                 near[*index]

@@ -8,11 +8,12 @@ use faer::{Mat, Side};
 use super::line_search::Point;
 use super::newton::MOST_STEPS;
 use super::objective::Row;
-use super::{Ending, Objective};
+use super::{Objective, Termination};
 use crate::Result;
-use crate::model::products::{apply, dot, gram_of};
-use crate::model::{Loss, Table, null_space, product};
-use crate::solver::{Fit, Status};
+use crate::data::{Table, null_space};
+use crate::numeric::products::{apply, dot, gram_of, product};
+use crate::objective::{FitObjective, Loss};
+use crate::solver::Status;
 
 /// A row that adds this share of the objective is far more than Newton's method leaves undone.
 const HELD: f64 = 1e-10;
@@ -25,7 +26,7 @@ const QUICK_STEPS: usize = 6;
 
 impl Objective<'_> {
     /// `Converged` says that a minimiser exists, and no more.
-    pub(super) fn examine_separation(&self, point: &Point) -> Result<Ending> {
+    pub(super) fn examine_separation(&self, point: &Point) -> Result<Termination> {
         let is_held = |row: usize| point.terms[row][0] >= HELD * point.size;
         let [held, others] = [true, false].map(|wanted| self.unit_rows(|row| is_held(row) == wanted));
         let free = null_space(held.transpose(), ZERO);
@@ -33,7 +34,7 @@ impl Objective<'_> {
         let moved: Vec<_> =
             parts.col_iter().map(|part| (part, part.norm_l2())).filter(|(_, size)| *size > ZERO).collect();
         if moved.is_empty() {
-            return Ok(Ending::new(Status::Converged, f64::NAN));
+            return Ok(Termination::new(Status::Converged, f64::NAN));
         }
         let table = Table::new(
             Mat::from_fn(moved.len(), free.ncols(), |row, axis| moved[row].0[axis] / moved[row].1),
@@ -42,34 +43,38 @@ impl Objective<'_> {
             false,
             0,
         );
-        let smaller =
-            Objective::on_table(&table, std::iter::repeat_n(true, moved.len()), None, &Fit::plain(Loss::Logistic, 0.0));
+        let smaller = Objective::on_table(
+            &table,
+            std::iter::repeat_n(true, moved.len()),
+            None,
+            &FitObjective::plain(Loss::Logistic, 0.0),
+        );
         let mut weights = vec![0.0; table.width];
-        let ending = smaller.until(&self.interrupt).newton(&mut weights, 0.0, SETTLED, MOST_STEPS)?;
-        if !matches!(ending.status, Status::Separable | Status::QuasiSeparable) {
-            return Ok(ending);
+        let termination = smaller.until(&self.interrupt).newton(&mut weights, 0.0, SETTLED, MOST_STEPS)?;
+        if !matches!(termination.status, Status::Separable | Status::QuasiSeparable) {
+            return Ok(termination);
         }
-        let escape = table.user_weights(&ending.escape.unwrap_or(weights));
-        Ok(Ending {
+        let escape = table.user_weights(&termination.escape.unwrap_or(weights));
+        Ok(Termination {
             escape: Some(apply(free.as_ref(), &escape[..free.ncols()])),
-            ..Ending::new(Status::QuasiSeparable, f64::NAN)
+            ..Termination::new(Status::QuasiSeparable, f64::NAN)
         })
     }
 
     /// For a vanishing loss that is not convex. It has a minimiser just when the logistic loss has.
     /// If it has none, `weights` become the logistic fit's.
-    pub(super) fn minimise_unless_separated(&self, weights: &mut [f64], settled: f64) -> Result<Ending> {
-        let ending = self.newton(weights, 0.0, settled, QUICK_STEPS)?;
-        if ending.status != Status::Unfinished {
-            return Ok(ending);
+    pub(super) fn minimise_unless_separated(&self, weights: &mut [f64], settled: f64) -> Result<Termination> {
+        let termination = self.newton(weights, 0.0, settled, QUICK_STEPS)?;
+        if termination.status != Status::Unfinished {
+            return Ok(termination);
         }
         let mut logistic = vec![0.0; weights.len()];
-        let ending = self.with_loss(Loss::Logistic).newton(&mut logistic, 0.0, SETTLED, MOST_STEPS)?;
-        if !matches!(ending.status, Status::Separable | Status::QuasiSeparable) {
+        let termination = self.with_loss(Loss::Logistic).newton(&mut logistic, 0.0, SETTLED, MOST_STEPS)?;
+        if !matches!(termination.status, Status::Separable | Status::QuasiSeparable) {
             return self.newton(weights, 0.0, settled, MOST_STEPS);
         }
         weights.copy_from_slice(&logistic);
-        Ok(Ending { objective: self.limit(weights, ending.escape.as_deref()), ..ending })
+        Ok(Termination { objective: self.limit(weights, termination.escape.as_deref()), ..termination })
     }
 
     /// The objective infinitely far along `escape` from `weights`. Without one all rows are separated.

@@ -4,37 +4,38 @@
 //! The multiple is the first of a fixed sequence that is small enough: one that leaves every separated row on its
 //! own side, or where there are many minimisers one that leaves the objective at its minimum.
 
-use super::{Ending, Features, Objective};
+use super::{FeatureValues, Objective, Termination};
 use crate::Result;
-use crate::model::{Loss, Table};
+use crate::data::Table;
+use crate::objective::{FitObjective, Loss};
+use crate::solver::Status;
 use crate::solver::convergence::LEAST_GAP;
-use crate::solver::{Fit, Status};
 
 /// The largest that is small enough is the best conditioned.
 const PENALTIES: [f64; 7] = [1e-6, 1e-8, 1e-10, 1e-12, 1e-14, 1e-16, 1e-18];
 /// An objective this near its minimum is at it.
 const EXCESS: f64 = 2.0 * LEAST_GAP;
-/// `Settings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
+/// `SolverSettings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
 const TOL: (f64, f64) = (1e-8, 1e-12);
 /// Under a smaller penalty rounding can leave a trace of the start, so the search among minimisers begins afresh.
 const LEAST_TO_FORGET: f64 = 1e-6;
 /// A minimiser is near enough to the next penalty's for its corner to start out this narrow.
 const CORNER_WIDTH: f64 = 0.05;
 
-/// Replaces `weights`, at which minimising ended like `ending`, by that scorer. Says whether it was found.
+/// Replaces `weights`, at which minimising ended like `termination`, by that scorer. Says whether it was found.
 /// Without a minimiser those weights are far out, and `start` is a nearer point to begin at.
 pub fn tie_break(
     objective: &Objective,
     table: &Table,
-    ending: &mut Ending,
+    termination: &mut Termination,
     start: &[f64],
     weights: &mut [f64],
 ) -> Result<bool> {
     let (axes, loss, convex) = (table.standardised(), objective.fit.loss, objective.fit.is_convex());
     let tol = if loss.traits().flat { TOL.1 } else { TOL.0 };
     let minimise = |loss: Loss, l2: f64, weights: &mut [f64]| -> Result<bool> {
-        let mut penalised = objective.with_rows(Features::Double(&axes.values), objective.rows.clone());
-        penalised.fit = Fit { loss, l2, ..objective.fit };
+        let mut penalised = objective.with_rows(FeatureValues::Double(&axes.values), objective.rows.clone());
+        penalised.fit = FitObjective { loss, l2, ..objective.fit };
         penalised.penalties = axes.penalties.iter().map(|penalty| l2 * penalty).collect();
         axes.enter(weights);
         let status = penalised.minimise(weights, CORNER_WIDTH, tol)?.status;
@@ -44,12 +45,12 @@ pub fn tie_break(
         axes.leave(weights);
         Ok(status == Status::Converged)
     };
-    let has_minimiser = ending.status == Status::Converged;
-    let separated = ending.escape.as_ref().map(|escape| objective.separated_by(escape));
+    let has_minimiser = termination.status == Status::Converged;
+    let separated = termination.escape.as_ref().map(|escape| objective.separated_by(escape));
     let is_small_enough = |weights: &[f64]| {
         let is_right = |(row, margin): (usize, f64)| margin > 0.0 || separated.as_ref().is_some_and(|rows| !rows[row]);
         if has_minimiser {
-            objective.value(weights) <= ending.objective + EXCESS
+            objective.value(weights) <= termination.objective + EXCESS
         } else {
             objective.margins(weights).into_iter().enumerate().all(is_right)
         }
@@ -71,7 +72,7 @@ pub fn tie_break(
         if settled && is_small_enough(&scorer) {
             weights.copy_from_slice(&scorer);
             if !convex {
-                ending.objective = objective.limit(weights, ending.escape.as_deref());
+                termination.objective = objective.limit(weights, termination.escape.as_deref());
             }
             return Ok(true);
         }
@@ -81,7 +82,7 @@ pub fn tie_break(
     }
     if has_minimiser {
         weights.fill(0.0);
-        *ending = objective.minimise(weights, 0.0, tol)?;
+        *termination = objective.minimise(weights, 0.0, tol)?;
     }
     Ok(false)
 }

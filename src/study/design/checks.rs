@@ -1,9 +1,10 @@
 //! Everything that can be wrong with a spec.
 
+use crate::data::{Labels, Polynomial, Scale};
 use crate::error::require;
-use crate::model::{Labels, Loss, Polynomial, Scale};
-use crate::solver::Settings;
-use crate::study::{ClassWeights, Cut, Estimator, FeatureKind, Kernel, Noise, Spec, Study, objective};
+use crate::objective::{self, ClassWeights, Estimator, Loss};
+use crate::solver::SolverSettings;
+use crate::study::{FeatureKind, Kernel, Noise, Spec, Study, Threshold};
 use crate::{Error, Result};
 
 const MAX_ROWS: usize = 100_000_000;
@@ -20,7 +21,7 @@ fn within(option: &'static str, value: f64, low: f64, high: f64) -> Result<()> {
     require((low..=high).contains(&value), option, format!("{value:?}"), format!("it must be from {low:?} to {high:?}"))
 }
 
-pub fn solver(settings: &Settings) -> Result<()> {
+pub fn solver(settings: &SolverSettings) -> Result<()> {
     within("tol", settings.tol, 1e-12, 0.01)?;
     whole("max-rounds", settings.max_rounds as usize, 1_000_000_000)
 }
@@ -194,7 +195,7 @@ fn scoring(spec: &Spec) -> Result<()> {
     }
     let needs_rows = "it needs held-out rows: give --data or --test-size";
     let held_out = spec.is_held_out();
-    require(held_out || spec.threshold == Cut::Zero, "threshold", spec.threshold, needs_rows)?;
+    require(held_out || spec.threshold == Threshold::Zero, "threshold", spec.threshold, needs_rows)?;
     require(held_out || spec.scale == Scale::None, "scale", spec.scale, needs_rows)?;
     require(held_out || spec.splits == Spec::default().splits, "splits", spec.splits, needs_rows)?;
     require(held_out || spec.class_weights != ClassWeights::Balanced, "class-weights", "balanced", needs_rows)

@@ -9,14 +9,15 @@ mod shares;
 
 use std::sync::Arc;
 
-pub use shape::{Cell, Member, Shape};
-pub use shares::{Shard, Share};
-
-use super::{DataNote, FeatureKind, Kernel, Noise, Spec, Study, threshold};
+use super::{DataSummary, FeatureKind, Kernel, Noise, Spec, Study, threshold};
 use crate::Result;
+use crate::data::{Features, Source};
 use crate::error::require;
-use crate::model::{Features, Source};
-use crate::solver::{Interrupt, Problem};
+use crate::numeric::Interrupt;
+use crate::solver::Problem;
+
+pub use shape::{Cell, PlannedFit, Shape};
+pub use shares::{Shard, TrialRange};
 
 /// For kernel scorers on synthetic data, which have no exact risks.
 const KERNEL_TEST_SIZE: usize = 2000;
@@ -102,7 +103,7 @@ impl Design {
 }
 
 /// How many negatives and positives a split holds out. A class with two rows or more is on both sides.
-pub fn held_out(note: &DataNote, test_fraction: f64) -> [usize; 2] {
+pub fn held_out(note: &DataSummary, test_fraction: f64) -> [usize; 2] {
     let of_class =
         |rows: usize| if rows < 2 { 0 } else { ((test_fraction * rows as f64).round() as usize).clamp(1, rows - 1) };
     if note.test_rows.is_some() { [0; 2] } else { note.classes.map(of_class) }

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::cpu::Cpu;
-use crate::model::{Loss, Source, noise};
-use crate::solver::{Fit, GROUP_LIMIT, Interrupt, Matrices, Problem};
-use crate::study::{ClassWeights, Estimator, FeatureKind, Kernel, Spec, Study, objective};
+use crate::backend::cpu::Cpu;
+use crate::data::{Source, noise, row_weights};
+use crate::numeric::Interrupt;
+use crate::objective::{ClassWeights, Estimator, FitObjective, Loss};
+use crate::solver::{GROUP_LIMIT, Matrices, Problem};
+use crate::study::{FeatureKind, Kernel, Spec, Study};
 use crate::theory::Risks;
 
 /// Label vectors in one pass of a kernel scorer.
@@ -27,9 +29,9 @@ impl Cell {
         if self.estimator == Estimator::Smoothed { [0.0; 2] } else { [self.rho_negative.unwrap_or(self.rho), self.rho] }
     }
 
-    pub fn fit(&self, class_weights: [f64; 2]) -> Fit {
+    pub fn fit(&self, class_weights: [f64; 2]) -> FitObjective {
         let weighting = self.estimator.weighting(self.rho, class_weights);
-        Fit { loss: self.loss, l2: self.l2, weighting, flips: self.flip_rates().map(noise::flip_threshold) }
+        FitObjective { loss: self.loss, l2: self.l2, weighting, flips: self.flip_rates().map(noise::flip_threshold) }
     }
 
     /// Its coordinate in the random streams' address.
@@ -41,7 +43,7 @@ impl Cell {
 
 /// One fit of a block of trials.
 #[derive(Clone, Copy, Debug)]
-pub struct Member {
+pub struct PlannedFit {
     /// From the block's first.
     pub trial: usize,
     pub cell: usize,
@@ -64,9 +66,9 @@ pub struct Shape {
     /// Trials that share groups. Blocks start at multiples of this, so groups depend on the spec alone.
     pub block: usize,
     /// The members of each group of a block. A group has one loss.
-    pub(in crate::study) lots: Vec<Arc<[Member]>>,
+    pub(in crate::study) lots: Vec<Arc<[PlannedFit]>>,
     /// The same for fits that every trial of a split would repeat.
-    pub(in crate::study) fixed_lots: Vec<Arc<[Member]>>,
+    pub(in crate::study) fixed_lots: Vec<Arc<[PlannedFit]>>,
     /// Multiplications in one pass of one trial's fits over their data.
     pub trial_work: f64,
     /// In a threshold study: where the minimiser should begin to exist, if that is between 0 and 1/2.
@@ -132,15 +134,14 @@ impl Shape {
         let starts = |cell: &Cell| {
             if cell.loss.traits().convex && cell.estimator != Estimator::Corrected { 1 } else { spec.starts }
         };
-        let members = self
-            .cells
-            .iter()
-            .enumerate()
-            .flat_map(|(index, cell)| (0..starts(cell)).map(move |start| Member { trial: 0, cell: index, start }));
+        let members =
+            self.cells.iter().enumerate().flat_map(|(index, cell)| {
+                (0..starts(cell)).map(move |start| PlannedFit { trial: 0, cell: index, start })
+            });
         let (fixed, mut varying): (Vec<_>, Vec<_>) =
             members.partition(|member| held_out && self.cells[member.cell].flip_rates() == [0.0; 2]);
         // Drawn fits share a group only if they share their data.
-        let kind = |member: &Member| {
+        let kind = |member: &PlannedFit| {
             (self.cells[member.cell].loss, if held_out { 0 } else { self.cells[member.cell].stream_rate(spec) })
         };
         varying.sort_by_key(kind);
@@ -148,11 +149,12 @@ impl Shape {
         let limit = if spec.kernel == Kernel::Rbf { KERNEL_BATCH } else { GROUP_LIMIT };
         let most_alike = varying.chunk_by(|a, b| kind(a) == kind(b)).map(<[_]>::len).max().unwrap_or(1);
         self.block = if held_out { (limit / most_alike).max(1) } else { 1 };
-        let lots = |members: &[Member], block: usize| {
+        let lots = |members: &[PlannedFit], block: usize| {
             let mut lots = Vec::new();
             for alike in members.chunk_by(|a, b| kind(a) == kind(b)) {
-                let all: Vec<_> =
-                    (0..block).flat_map(|trial| alike.iter().map(move |&member| Member { trial, ..member })).collect();
+                let all: Vec<_> = (0..block)
+                    .flat_map(|trial| alike.iter().map(move |&member| PlannedFit { trial, ..member }))
+                    .collect();
                 lots.extend(all.chunks(all.len().div_ceil(all.len().div_ceil(limit))).map(Arc::from));
             }
             lots
@@ -167,7 +169,7 @@ impl Shape {
     pub fn problem(&self, spec: &Spec, interrupt: &Interrupt) -> Problem {
         let two_sided = spec.estimator != [Estimator::Plain];
         let weights = (0..self.n).map(|row| if row < self.clean_rows { 1.0 } else { spec.noisy_weight });
-        let row_weights = (spec.noisy_weight != 1.0).then(|| objective::normalised(weights));
+        let row_weights = (spec.noisy_weight != 1.0).then(|| row_weights::normalised(weights));
         let has_weights = row_weights.is_some() || spec.data.as_ref().is_some_and(|data| data.has_weights);
         Problem {
             matrices: self.source.clone().filter(|_| !spec.is_held_out()).map_or(Matrices::Shared, Matrices::Drawn),

@@ -6,16 +6,16 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Design;
-use crate::study::pool::cut_at_multiples;
+use crate::runtime::cut_at_multiples;
 
 /// Some trials of one stage, by their numbers within it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Share {
+pub struct TrialRange {
     pub stage: usize,
     pub trials: Range<usize>,
 }
 
-/// Part `index`, from 0, of `count`.
+/// PartialResult `index`, from 0, of `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     pub index: usize,
@@ -48,7 +48,7 @@ impl std::fmt::Display for Shard {
 
 impl Design {
     /// Shards are cut between blocks, and take turns at the odd ones.
-    pub fn shares(&self, shard: Shard) -> Vec<Share> {
+    pub fn shares(&self, shard: Shard) -> Vec<TrialRange> {
         let share = |stage: usize| {
             let (splits, block) = (self.splits(), self.shape_of(stage).block);
             let number = |trial: usize| trial.saturating_sub(stage % splits).div_ceil(splits);
@@ -56,29 +56,29 @@ impl Design {
             let blocks = first / block..end.div_ceil(block);
             let cut = |turn: usize| ((blocks.start + blocks.len() * turn / shard.count) * block).clamp(first, end);
             let turn = (shard.index + stage) % shard.count;
-            Share { stage, trials: cut(turn)..cut(turn + 1) }
+            TrialRange { stage, trials: cut(turn)..cut(turn + 1) }
         };
         (0..self.stages()).map(share).filter(|share| !share.trials.is_empty()).collect()
     }
 
     /// Cuts `shares`, between blocks, into about `count` of equal work, or more if those would each take minutes.
-    pub fn cut(&self, shares: &[Share], count: usize) -> Vec<Share> {
+    pub fn cut(&self, shares: &[TrialRange], count: usize) -> Vec<TrialRange> {
         let total = self.work_of(shares);
         let work = (total / count as f64).min(1e11).max(total / 1e4);
-        let pieces = |share: &Share| {
+        let pieces = |share: &TrialRange| {
             let (shape, stage) = (self.shape_of(share.stage), share.stage);
             let size = ((work / shape.trial_work) as usize).max(1).next_multiple_of(shape.block);
-            cut_at_multiples(share.trials.clone(), shape.block, size).map(move |trials| Share { stage, trials })
+            cut_at_multiples(share.trials.clone(), shape.block, size).map(move |trials| TrialRange { stage, trials })
         };
         shares.iter().flat_map(pieces).collect()
     }
 
-    pub fn work_of(&self, shares: &[Share]) -> f64 {
+    pub fn work_of(&self, shares: &[TrialRange]) -> f64 {
         shares.iter().map(|share| self.shape_of(share.stage).trial_work * share.trials.len() as f64).sum()
     }
 }
 
-impl Share {
+impl TrialRange {
     /// Whether `shares`, which are sorted and free of overlaps, have all its trials.
     pub fn is_within(&self, shares: &[Self]) -> bool {
         Self::missing(std::slice::from_ref(self), shares).is_empty()

@@ -1,17 +1,16 @@
 //! Names the columns that are redundant, and those that separate the classes.
 
-use faer::ColRef;
-
 use std::collections::HashMap;
 
-use faer::Mat;
+use faer::{ColRef, Mat};
 
 use super::{FitSpec, Scorer};
-use crate::model::{Dataset, Loss, Scaling, Table};
-use crate::solver::exact::{Ending, Objective};
-use crate::solver::{Fit, Status};
-use crate::study::objective;
-use crate::{Hardware, Result};
+use crate::Result;
+use crate::data::{Dataset, Scaling, Table, row_weights};
+use crate::objective::{FitObjective, Loss};
+use crate::runtime::Hardware;
+use crate::solver::Status;
+use crate::solver::exact::{Objective, Termination};
 
 /// A term that moves scores by less than this share of the most is zero but for rounding.
 const NEGLIGIBLE: f64 = 1e-7;
@@ -80,7 +79,7 @@ impl Diagnosis {
         scaling: &Scaling,
         hardware: &Hardware,
     ) -> Result<()> {
-        let weights = data.weights.as_ref().map(|weights| objective::normalised(weights.iter().copied()));
+        let weights = data.weights.as_ref().map(|weights| row_weights::normalised(weights.iter().copied()));
         let objective = logistic(table, data, weights.as_deref()).until(&hardware.interrupt);
         let Some(escape) = objective.minimise(&mut vec![0.0; table.width], 0.0, TOL)?.escape else { return Ok(()) };
         let separated = objective.separated_by(&escape);
@@ -110,7 +109,7 @@ impl Diagnosis {
             (diverging.into_iter().map(|term| (term, direction[term] > 0.0)).collect(), separated_rows);
 
         // The limits are the fit to the rows that stay, under the class weights of all rows.
-        let share = || objective::positive_share(data.labels.iter().copied(), weights.as_deref());
+        let share = || row_weights::positive_share(data.labels.iter().copied(), weights.as_deref());
         let rest =
             FitSpec { class_weights: super::ClassWeights::Fixed(spec.class_weights.given(share)), ..spec.clone() };
         let rest = rest.run(&data.select(&held), hardware)?;
@@ -164,7 +163,7 @@ fn sparsest(mut direction: Vec<f64>, mut dependencies: Vec<Vec<f64>>, has_interc
 }
 
 fn logistic<'a>(table: &'a Table, data: &Dataset, weights: Option<&[f64]>) -> Objective<'a> {
-    Objective::on_table(table, data.labels.iter().copied(), weights, &Fit::plain(Loss::Logistic, 0.0))
+    Objective::on_table(table, data.labels.iter().copied(), weights, &FitObjective::plain(Loss::Logistic, 0.0))
 }
 
 /// One column if one will do. Else, where that is cheap, a set from which none can be dropped.
@@ -172,8 +171,8 @@ fn separating_columns(data: &Dataset, intercept: bool) -> Vec<usize> {
     let separates = |columns: &[usize]| {
         let matrix = Mat::from_fn(data.rows(), columns.len(), |row, index| data.columns[columns[index]][row]);
         let table = Table::new(matrix, None, intercept, false, 0);
-        let ending = logistic(&table, data, None).minimise(&mut vec![0.0; table.width], 0.0, TOL);
-        matches!(ending, Ok(Ending { status: Status::Separable, .. }))
+        let termination = logistic(&table, data, None).minimise(&mut vec![0.0; table.width], 0.0, TOL);
+        matches!(termination, Ok(Termination { status: Status::Separable, .. }))
     };
     let mut columns = Vec::from_iter(0..data.columns.len());
     if let Some(&alone) = columns.iter().find(|&&column| separates(&[column])) {

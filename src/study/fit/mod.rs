@@ -5,21 +5,26 @@ mod scorer;
 
 use std::sync::Arc;
 
-pub use diagnosis::Diagnosis;
-pub use scorer::{Probability, Scorer};
 use serde::{Deserialize, Serialize};
 
 use super::design::checks;
-use super::ranking::{Ranked, Ranking, Ties};
 use super::stage::{coefficient, random_start, user_terms};
-use super::{ClassWeights, Cut, Engine, Estimator, Hardware, Kernel, kernel, objective};
+use super::{Kernel, Threshold};
 use crate::Result;
-use crate::cpu::Cpu;
+use crate::backend::cpu::Cpu;
+use crate::data::stream::Address;
+use crate::data::{Dataset, Scale, Scaling, Table, row_weights};
 use crate::error::require;
-use crate::model::loss::Kind;
-use crate::model::stream::Address;
-use crate::model::{Dataset, Loss, Scale, Scaling, Table};
-use crate::solver::{self, Data, Fit, GROUP_LIMIT, Group, Interrupt, Matrices, Outcome, Problem, Settings, Status};
+use crate::estimate::kernel_sums;
+use crate::numeric::Interrupt;
+use crate::objective::loss::Kind;
+use crate::objective::{self, ClassWeights, Estimator, FitObjective, Loss};
+use crate::runtime::{Engine, Hardware};
+use crate::solver::{self, FitResult, GROUP_LIMIT, Group, GroupData, Matrices, Problem, SolverSettings, Status};
+use crate::statistics::ranking::{Ranked, Ranking, Ties};
+
+pub use diagnosis::Diagnosis;
+pub use scorer::{Probability, Scorer};
 
 /// Under a loss with a corner, a coefficient that moves scores by less than this share of the most is residue.
 const RESIDUE: f64 = 1e-7;
@@ -35,13 +40,13 @@ pub struct FitSpec {
     pub class_weights: ClassWeights,
     pub intercept: bool,
     pub scale: Scale,
-    pub threshold: Cut,
+    pub threshold: Threshold,
     pub kernel: Kernel,
     pub bandwidth: Option<f64>,
     pub starts: usize,
     pub seed: u64,
     #[serde(flatten)]
-    pub solver: Settings,
+    pub solver: SolverSettings,
 }
 
 impl Default for FitSpec {
@@ -54,18 +59,18 @@ impl Default for FitSpec {
             class_weights: ClassWeights::EQUAL,
             intercept: true,
             scale: Scale::None,
-            threshold: Cut::Zero,
+            threshold: Threshold::Zero,
             kernel: Kernel::Linear,
             bandwidth: None,
             starts: 1,
             seed: 0,
-            solver: Settings::default(),
+            solver: SolverSettings::default(),
         }
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Fitted {
+pub struct FittedModel {
     pub status: Status,
     /// The infimum where there is no minimiser.
     pub objective: f64,
@@ -107,7 +112,7 @@ impl FitSpec {
             rows,
             width: d + usize::from(self.intercept),
             intercept: self.intercept,
-            row_weights: row_weights.map(|weights| objective::normalised(weights.iter().copied())),
+            row_weights: row_weights.map(|weights| row_weights::normalised(weights.iter().copied())),
             weighted: two_sided || row_weights.is_some() || self.class_weights != ClassWeights::EQUAL,
             two_sided,
             certify: false,
@@ -119,14 +124,17 @@ impl FitSpec {
         })
     }
 
-    pub(super) fn fit(&self, labels: impl Iterator<Item = bool>, problem: &Problem) -> Fit {
-        let classes = self.class_weights.given(|| objective::positive_share(labels, problem.row_weights.as_deref()));
-        Fit { weighting: self.estimator.weighting(self.rho, classes), ..Fit::plain(self.loss, self.l2) }
+    pub(super) fn fit(&self, labels: impl Iterator<Item = bool>, problem: &Problem) -> FitObjective {
+        let classes = self.class_weights.given(|| row_weights::positive_share(labels, problem.row_weights.as_deref()));
+        FitObjective {
+            weighting: self.estimator.weighting(self.rho, classes),
+            ..FitObjective::plain(self.loss, self.l2)
+        }
     }
 
-    pub fn run(&self, data: &Dataset, hardware: &Hardware) -> Result<Fitted> {
+    pub fn run(&self, data: &Dataset, hardware: &Hardware) -> Result<FittedModel> {
         data.check()?;
-        objective::check_row_weights(data.weights.as_deref(), data.rows())?;
+        row_weights::check(data.weights.as_deref(), data.rows())?;
         let counted = data.present_rows();
         if counted.len() < data.rows() {
             let mut fitted = self.run(&data.select(&counted), hardware)?;
@@ -151,33 +159,34 @@ impl FitSpec {
         } else {
             let table = Arc::new(Table::new(scaled, weights.as_deref(), self.intercept, self.l2 > 0.0, 0));
             problem.width = table.width;
-            let (outcome, weights) = self.minimise(&engine, data, &problem, &fit, &table)?;
-            let diagnosis = Diagnosis::new(self, data, &table, &scaling, outcome.status, hardware)?;
-            let (outcome, mut weights) = user_terms(&table, &fit, outcome, &weights);
+            let (result, weights) = self.minimise(&engine, data, &problem, &fit, &table)?;
+            let diagnosis = Diagnosis::new(self, data, &table, &scaling, result.status, hardware)?;
+            let (result, mut weights) = user_terms(&table, &fit, result, &weights);
             if self.loss.traits().kind == Kind::Cornered {
                 table.drop_negligible(&mut weights, RESIDUE);
             }
             scaling.undo(&mut weights);
             let intercept = weights.pop().expect("the intercept is last");
-            Fitted::unscored(outcome.status, outcome.objective, Scorer::Linear { weights, intercept }, diagnosis)
+            FittedModel::unscored(result.status, result.objective, Scorer::Linear { weights, intercept }, diagnosis)
         };
         let scores = fitted.scorer.scores(&engine, &data.columns)?;
         let ties = if self.kernel == Kernel::Rbf { Ties::Exact } else { Ties::WithinResidue };
         let ranked = Ranked::new(&scores, &data.labels, data.weights.as_deref(), ties);
-        fitted.threshold = (self.threshold == Cut::Tuned).then(|| ranked.tuned_threshold().clamp(f64::MIN, f64::MAX));
+        fitted.threshold =
+            (self.threshold == Threshold::Tuned).then(|| ranked.tuned_threshold().clamp(f64::MIN, f64::MAX));
         fitted.train = ranked.metrics(fitted.threshold);
         Ok(fitted)
     }
 
-    /// The best start's outcome and weights.
+    /// The best start's result and weights.
     fn minimise(
         &self,
         engine: &Engine,
         data: &Dataset,
         problem: &Problem,
-        fit: &Fit,
+        fit: &FitObjective,
         table: &Arc<Table>,
-    ) -> Result<(Outcome, Vec<f64>)> {
+    ) -> Result<(FitResult, Vec<f64>)> {
         let (mut backend, starts) = (engine.workspace(problem, 1)?, Vec::from_iter(0..self.starts));
         let labels: Vec<_> = data.labels.iter().map(|&label| if label { u32::MAX } else { 0 }).collect();
         let mut found = Vec::new();
@@ -186,7 +195,7 @@ impl FitSpec {
                 .iter()
                 .flat_map(|&start| random_start(Address { seed: self.seed, ..Address::default() }, start, table.width));
             let group = Group {
-                data: Data::Given { table: table.clone(), labels: labels.clone() },
+                data: GroupData::Given { table: table.clone(), labels: labels.clone() },
                 fits: vec![*fit; starts.len()].into(),
                 starts: Some(points.collect()),
             };
@@ -194,7 +203,7 @@ impl FitSpec {
             found.extend(
                 (0..starts.len())
                     .map(|member| solution.fit(0, member))
-                    .map(|(outcome, weights)| (outcome, weights.to_vec())),
+                    .map(|(result, weights)| (result, weights.to_vec())),
             );
         }
         Ok(found
@@ -208,12 +217,12 @@ impl FitSpec {
         engine: &Engine,
         data: &Dataset,
         problem: &Problem,
-        fit: &Fit,
+        fit: &FitObjective,
         scaling: Scaling,
         points: faer::Mat<f64>,
-    ) -> Result<Fitted> {
+    ) -> Result<FittedModel> {
         let bandwidth =
-            self.bandwidth.unwrap_or_else(|| kernel::default_bandwidth(&points, problem.row_weights.as_deref()));
+            self.bandwidth.unwrap_or_else(|| kernel_sums::default_bandwidth(&points, problem.row_weights.as_deref()));
         let share = |row: usize| problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]) / data.rows() as f64;
         let class_coefficients = [false, true].map(|label| coefficient(fit, label));
         let masses: Vec<_> = (0..data.rows()).map(share).collect();
@@ -241,11 +250,14 @@ impl FitSpec {
         } else {
             (Status::Unbounded, f64::NEG_INFINITY)
         };
-        Ok(Fitted { mmd, ..Fitted::unscored(status, objective, Scorer::Kernel(scorer), Diagnosis::default()) })
+        Ok(FittedModel {
+            mmd,
+            ..FittedModel::unscored(status, objective, Scorer::Kernel(scorer), Diagnosis::default())
+        })
     }
 }
 
-impl Fitted {
+impl FittedModel {
     fn unscored(status: Status, objective: f64, scorer: Scorer, diagnosis: Diagnosis) -> Self {
         let train = Ranking { error: f64::NAN, balanced_error: f64::NAN, auc: f64::NAN };
         Self { status, objective, scorer, threshold: None, train, diagnosis, mmd: None }

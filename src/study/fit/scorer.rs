@@ -4,9 +4,10 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::model::{Scaling, named};
-use crate::study::Engine;
-use crate::study::kernel::{self, Vote};
+use crate::data::Scaling;
+use crate::estimate::kernel_sums::{self, LabelVector};
+use crate::options::named;
+use crate::runtime::Engine;
 
 /// The costs that probing tries.
 const PROBES: usize = 100;
@@ -79,9 +80,9 @@ impl KernelScorer {
     /// For each row, the sum of mass times kernel over the negatives and over the positives.
     pub fn densities(&self, engine: &Engine, columns: &[Vec<f64>]) -> Result<Vec<[f64; 2]>> {
         let points = Mat::from_fn(self.points.len(), columns.len(), |row, column| self.points[row][column]);
-        let votes = [[1.0, 0.0], [0.0, 1.0]].map(|by_class| Vote { labels: self.labels.clone(), by_class });
+        let votes = [[1.0, 0.0], [0.0, 1.0]].map(|by_class| LabelVector { labels: self.labels.clone(), by_class });
         let queries = self.scaling.apply(columns, &Vec::from_iter(0..columns[0].len()));
-        let sums = kernel::sums(engine, points.as_ref(), &self.masses, &votes, queries.as_ref(), self.bandwidth)?;
+        let sums = kernel_sums::sums(engine, points.as_ref(), &self.masses, &votes, queries.as_ref(), self.bandwidth)?;
         Ok(sums.row_iter().map(|row| [row[0], row[1]]).collect())
     }
 

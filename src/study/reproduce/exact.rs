@@ -3,11 +3,14 @@
 use rand::RngExt;
 
 use super::{Landscape, Reproduction, Request};
-use crate::model::stream::{Address, Purpose};
-use crate::model::{Dataset, Features, Loss};
-use crate::study::fit::{Fitted, Scorer};
-use crate::study::{Engine, Estimator, Kernel};
-use crate::{BackendChoice, Batch, FitSpec, Hardware, Result};
+use crate::Result;
+use crate::data::stream::{Address, Purpose};
+use crate::data::{Dataset, Features};
+use crate::objective::{Estimator, Loss};
+use crate::runtime::{BackendChoice, Engine, Hardware};
+use crate::study::Kernel;
+use crate::study::batch::Batch;
+use crate::study::fit::{FitSpec, FittedModel, Scorer};
 
 const MASSES: [f64; 3] = [0.25, 0.25, 0.5];
 
@@ -26,7 +29,7 @@ fn under_noise(loss: Loss, rho: f64, l2: f64) -> FitSpec {
     FitSpec { loss, l2, rho, estimator: Estimator::Smoothed, intercept: false, ..FitSpec::default() }
 }
 
-fn weights(fitted: &Fitted) -> [f64; 2] {
+fn weights(fitted: &FittedModel) -> [f64; 2] {
     let Scorer::Linear { weights, .. } = &fitted.scorer else { unreachable!("the fit is linear") };
     [weights[0], weights[1]]
 }
@@ -37,7 +40,7 @@ fn margins(data: &Dataset, [first, second]: [f64; 2]) -> [f64; 3] {
     })
 }
 
-fn long_servedio_error(data: &Dataset, fitted: &Fitted) -> f64 {
+fn long_servedio_error(data: &Dataset, fitted: &FittedModel) -> f64 {
     margins(data, weights(fitted)).iter().zip(MASSES).map(|(&margin, mass)| f64::from(margin <= 0.0) * mass).sum()
 }
 

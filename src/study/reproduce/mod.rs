@@ -4,12 +4,15 @@ mod claims;
 mod exact;
 mod tables;
 
+use super::sweep::SweepRow;
+use crate::Result;
+use crate::data::Dataset;
+use crate::objective::Loss;
+use crate::options::named;
+use crate::runtime::Hardware;
+
 pub use claims::{Claim, RULES};
 pub use tables::DATA_SETS;
-
-use super::sweep::Row;
-use crate::model::{Dataset, Loss, named};
-use crate::{Hardware, Result};
 
 named!(
     "kebab-case",
@@ -51,7 +54,7 @@ pub struct Landscape {
 pub struct Reproduction {
     pub claims: Vec<Claim>,
     /// The rows behind each figure or table.
-    pub sweeps: Vec<(String, Vec<Row>)>,
+    pub sweeps: Vec<(String, Vec<SweepRow>)>,
     pub landscapes: Vec<Landscape>,
 }
 

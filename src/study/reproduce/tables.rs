@@ -2,10 +2,11 @@
 
 use super::claims::Measured;
 use super::{Reproduction, Request};
-use crate::model::{Loss, Scale};
-use crate::study::sweep::Row;
-use crate::study::{Cut, Data, FeatureKind};
-use crate::{Result, Spec, Sweep};
+use crate::Result;
+use crate::data::Scale;
+use crate::objective::Loss;
+use crate::study::sweep::SweepRow;
+use crate::study::{FeatureKind, Spec, Sweep, SweepData, Threshold};
 
 /// The file name of each public data set, without its ending, and its table.
 pub const DATA_SETS: [(&str, u32); 7] = [
@@ -25,8 +26,9 @@ impl Request<'_> {
         let spec = Spec { independent: true, trials: self.trials.unwrap_or(100), seed: self.seed, ..Spec::default() };
         let rows = Sweep::new(&spec, self.hardware)?.run(progress)?.rows();
         for rows in rows.chunk_by(|a, b| a.n == b.n) {
-            let shows =
-                |row: &Row| row.risk_diff.zip(row.risk_diff_se).is_some_and(|(change, error)| change < -3.0 * error);
+            let shows = |row: &SweepRow| {
+                row.risk_diff.zip(row.risk_diff_se).is_some_and(|(change, error)| change < -3.0 * error)
+            };
             let quantity = "independent trials show a fall in risk by 3 standard errors at some rho up to 0.06";
             found.exact("Figure 1", &format!("n {}", rows[0].n), quantity, rows[1..=6].iter().any(shows).into());
             for row in rows {
@@ -63,14 +65,15 @@ impl Request<'_> {
             rho: vec![0.0, 0.1, 0.2, 0.3, 0.4, 0.49],
             trials: self.trials.unwrap_or(125),
             splits: 20,
-            threshold: Cut::Tuned,
+            threshold: Threshold::Tuned,
             seed: self.seed,
             ..base
         }
     }
 
     pub(super) fn table_four(&self, found: &mut Reproduction, progress: Progress) -> Result<()> {
-        let mut inferred = Spec { test_size: Some(1000), threshold: Cut::Zero, ..self.protocol(Spec::long_servedio()) };
+        let mut inferred =
+            Spec { test_size: Some(1000), threshold: Threshold::Zero, ..self.protocol(Spec::long_servedio()) };
         // Every trial draws its own points. A score near zero decides a quarter of the error, so fits are exact.
         (inferred.splits, inferred.solver.tol) = (inferred.trials.min(10_000), 1e-9);
         let printed = Spec { gamma: 0.5, masses: [0.25, 0.25, 0.5], ..inferred.clone() };
@@ -96,7 +99,7 @@ impl Request<'_> {
                 scale: if name == "spambase" { Scale::Minmax } else { Scale::None },
                 ..self.protocol(Spec::for_data())
             };
-            let data = Data { rows: rows.clone(), test: None };
+            let data = SweepData { rows: rows.clone(), test: None };
             found.table(
                 &format!("Table {table}"),
                 Sweep::with_data(&spec, data, self.hardware)?.run(progress)?.rows(),
@@ -108,7 +111,7 @@ impl Request<'_> {
 }
 
 impl Reproduction {
-    fn table(&mut self, item: &str, rows: Vec<Row>, splits: usize) {
+    fn table(&mut self, item: &str, rows: Vec<SweepRow>, splits: usize) {
         for row in &rows {
             let remark = if 2 * row.separable > row.trials {
                 Some("separable: depends on the rule for scoring")

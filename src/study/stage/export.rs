@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::Stage;
+use super::ShapeSplit;
 use crate::Result;
+use crate::data::stream::Address;
+use crate::data::unused_name;
 use crate::error::require;
-use crate::model::stream::Address;
-use crate::model::unused_name;
-use crate::study::Data;
-use crate::study::design::Member;
+use crate::study::{PlannedFit, SweepData};
 
 pub struct Export {
     pub names: Vec<String>,
@@ -28,9 +27,9 @@ impl Export {
     }
 }
 
-impl Stage<'_> {
+impl ShapeSplit<'_> {
     /// The features, `y` for the clean labels, the labels at each rate, and any weights.
-    pub fn export(&self, data: Option<&Data>, trial: usize) -> Result<Export> {
+    pub fn export(&self, data: Option<&SweepData>, trial: usize) -> Result<Export> {
         let (spec, cells) = (&self.design.spec, &self.shape.cells);
         let one_data_set =
             spec.is_held_out() || cells.iter().all(|cell| cell.stream_rate(spec) == cells[0].stream_rate(spec));
@@ -40,7 +39,8 @@ impl Stage<'_> {
             "true",
             "each rate has its own data, so give one --rho and at most one --rho-negative",
         )?;
-        let address = self.address(if spec.is_held_out() { 0 } else { trial }, &Member { trial: 0, cell: 0, start: 0 });
+        let address =
+            self.address(if spec.is_held_out() { 0 } else { trial }, &PlannedFit { trial: 0, cell: 0, start: 0 });
         let rows = match (data, &self.shape.source) {
             (Some(data), _) => data.rows.select(&self.split.as_ref().expect("data is split").rows),
             (None, source) => {
@@ -56,7 +56,7 @@ impl Stage<'_> {
         let exposures = self.split.as_ref().map_or(rows.exposures.as_deref(), |split| split.exposures.as_deref());
         for cell in (0..cells.len()).filter(|&cell| seen.insert(rates(cell))) {
             let negative = cells[cell].rho_negative.map_or(String::new(), |rho| format!("_{rho}"));
-            self.corrupt(&rows.labels, exposures, trial, &[Member { trial: 0, cell, start: 0 }], |_, labels| {
+            self.corrupt(&rows.labels, exposures, trial, &[PlannedFit { trial: 0, cell, start: 0 }], |_, labels| {
                 export.add(format!("y_at_{}{negative}", cells[cell].rho), numbers(labels))
             });
         }

@@ -3,24 +3,27 @@
 use faer::Mat;
 use rand::RngExt;
 
-use super::{Metric, Record, Split, Stage};
-use crate::model::loss::Kind;
-use crate::model::stream::Purpose;
-use crate::model::{Loss, Table, noise, parallel, product};
-use crate::solver::{Data, Fit, Group, Outcome, Status};
-use crate::study::design::Member;
-use crate::study::ranking::{Ranked, Ties};
-use crate::study::{Cut, objective};
+use super::split::Split;
+use super::{Metric, ScoredFit, ShapeSplit};
+use crate::data::stream::Purpose;
+use crate::data::{Table, noise, row_weights};
+use crate::numeric::parallel;
+use crate::numeric::products::product;
+use crate::objective::loss::Kind;
+use crate::objective::{self, FitObjective, Loss};
+use crate::solver::{FitResult, Group, GroupData, Status};
+use crate::statistics::ranking::{Ranked, Ties};
+use crate::study::{PlannedFit, Threshold};
 
-impl Stage<'_> {
+impl ShapeSplit<'_> {
     /// Shows `visit` each member's fit and the labels that it sees.
     pub(super) fn corrupt(
         &self,
         clean: &[bool],
         exposures: Option<&[f64]>,
         first_trial: usize,
-        members: &[Member],
-        mut visit: impl FnMut(Fit, &[bool]),
+        members: &[PlannedFit],
+        mut visit: impl FnMut(FitObjective, &[bool]),
     ) {
         let (mut draws, mut drawn_at, mut labels) = (vec![0u32; self.shape.n], None, clean.to_vec());
         for member in members {
@@ -37,34 +40,34 @@ impl Stage<'_> {
             for ((label, &clean), &draw) in labels.iter_mut().zip(clean).zip(&draws) {
                 *label = clean != (draw < if clean { positive } else { negative });
             }
-            let share = || objective::positive_share(labels.iter().copied(), self.problem.row_weights.as_deref());
+            let share = || row_weights::positive_share(labels.iter().copied(), self.problem.row_weights.as_deref());
             visit(cell.fit(self.design.spec.class_weights.given(share)), &labels);
         }
     }
 
-    pub(super) fn given_group(&self, split: &Split, first_trial: usize, members: &[Member]) -> Group {
+    pub(super) fn given_group(&self, split: &Split, first_trial: usize, members: &[PlannedFit]) -> Group {
         let (mut fits, mut bits) = (Vec::new(), vec![0; self.shape.n]);
         self.corrupt(&split.labels, split.exposures.as_deref(), first_trial, members, |fit, labels| {
             bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits |= u32::from(label) << fits.len());
             fits.push(fit);
         });
         let table = split.table.clone().expect("linear fits have a table");
-        Group { data: Data::Given { table, labels: bits }, fits: fits.into(), starts: None }
+        Group { data: GroupData::Given { table, labels: bits }, fits: fits.into(), starts: None }
     }
 
     pub(super) fn score_held_out(
         &self,
         split: &Split,
         group: &Group,
-        fits: &[(Outcome, &[f64])],
+        fits: &[(FitResult, &[f64])],
         keep_weights: bool,
-    ) -> Vec<Record> {
-        let Data::Given { table, labels } = &group.data else { unreachable!("the data is given") };
-        let (d, tuned) = (self.shape.d, self.design.spec.threshold == Cut::Tuned);
+    ) -> Vec<ScoredFit> {
+        let GroupData::Given { table, labels } = &group.data else { unreachable!("the data is given") };
+        let (d, tuned) = (self.shape.d, self.design.spec.threshold == Threshold::Tuned);
         let fits: Vec<_> = fits
             .iter()
             .zip(&*group.fits)
-            .map(|(&(outcome, weights), fit)| user_terms(table, fit, outcome, weights))
+            .map(|(&(result, weights), fit)| user_terms(table, fit, result, weights))
             .collect();
         let weights = Mat::from_fn(d, fits.len(), |column, member| fits[member].1[column]);
         let scores = |rows: &Mat<f64>| {
@@ -75,11 +78,11 @@ impl Stage<'_> {
             scores
         };
         let (test, train) = (scores(&split.test), tuned.then(|| scores(&split.train)));
-        let record = |(member, (outcome, weights)): (usize, &(Outcome, Vec<f64>))| {
+        let record = |(member, (result, weights)): (usize, &(FitResult, Vec<f64>))| {
             let seen: Vec<_> = labels.iter().map(|bits| (bits >> member) & 1 == 1).collect();
             let train = train.as_ref().map(|train| train.col_as_slice(member));
             let mut record = split.record(
-                *outcome,
+                *result,
                 group.fits[member].loss,
                 &seen,
                 train,
@@ -106,18 +109,18 @@ impl Split {
     /// Fits without a minimiser still rank the rows, unless their objective fell for ever or they never settled.
     pub(super) fn record(
         &self,
-        outcome: Outcome,
+        result: FitResult,
         loss: Loss,
         seen: &[bool],
         train_scores: Option<&[f64]>,
         scores: &[f64],
         ties: Ties,
-    ) -> Record {
-        let mut record = Record::new(outcome);
+    ) -> ScoredFit {
+        let mut record = ScoredFit::new(result);
         let (weights, test_weights) = (self.weights.as_deref(), self.test_weights.as_deref());
         let flipped = seen.iter().zip(&self.labels).map(|(seen, clean)| seen != clean);
-        record.set(Metric::FlipRate, objective::positive_share(flipped, weights));
-        if matches!(outcome.status, Status::Unbounded | Status::Unfinished) && loss.traits().kind != Kind::Linear {
+        record.set(Metric::FlipRate, row_weights::positive_share(flipped, weights));
+        if matches!(result.status, Status::Unbounded | Status::Unfinished) && loss.traits().kind != Kind::Linear {
             return record;
         }
         let threshold = train_scores.map(|scores| Ranked::new(scores, seen, weights, ties).tuned_threshold());
@@ -133,15 +136,20 @@ impl Split {
 }
 
 /// A solver's result on the user's columns, with the intercept last.
-pub(in crate::study) fn user_terms(table: &Table, fit: &Fit, outcome: Outcome, weights: &[f64]) -> (Outcome, Vec<f64>) {
+pub(in crate::study) fn user_terms(
+    table: &Table,
+    fit: &FitObjective,
+    result: FitResult,
+    weights: &[f64],
+) -> (FitResult, Vec<f64>) {
     if fit.loss.traits().kind != Kind::Linear {
-        let weights = match (outcome.tie_broken, fit.l2 > 0.0) {
+        let weights = match (result.tie_broken, fit.l2 > 0.0) {
             (_, true) => table.penalised_user_weights(weights),
             (true, _) => table.standardised_user_weights(weights),
             _ => table.user_weights(weights),
         };
-        return (outcome, weights);
+        return (result, weights);
     }
-    let (weights, objective) = objective::unhinged(table.user_moments(weights), fit.l2, outcome.objective);
-    (Outcome { objective, ..outcome }, weights)
+    let (weights, objective) = objective::unhinged(table.user_moments(weights), fit.l2, result.objective);
+    (FitResult { objective, ..result }, weights)
 }

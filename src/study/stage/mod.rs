@@ -9,16 +9,18 @@ mod split;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-pub(super) use held_out::user_terms;
-pub(super) use kernel::coefficient;
 use split::Split;
 
-use super::design::Member;
-use super::{Data, Design, Engine, Kernel, Shape};
+use super::{Design, Kernel, PlannedFit, Shape, SweepData};
 use crate::Result;
-use crate::model::stream::{Address, Purpose};
-use crate::model::{normal, parallel};
-use crate::solver::{self, Backend, Group, Outcome, Problem, Status};
+use crate::data::normal_draws;
+use crate::data::stream::{Address, Purpose};
+use crate::numeric::parallel;
+use crate::runtime::Engine;
+use crate::solver::{self, Backend, FitResult, Group, Problem, Status};
+
+pub(super) use held_out::user_terms;
+pub(super) use kernel::coefficient;
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -45,24 +47,24 @@ pub const METRICS: usize = <Metric as strum::EnumCount>::COUNT;
 
 /// One fit's result.
 #[derive(Clone, Debug)]
-pub struct Record {
-    pub outcome: Outcome,
+pub struct ScoredFit {
+    pub result: FitResult,
     /// NaN where a metric does not apply.
     pub metrics: [f64; METRICS],
     /// On the user's columns, then the intercept if there is one. Only if they were asked for.
     pub weights: Option<Box<[f64]>>,
 }
 
-impl Record {
-    fn new(outcome: Outcome) -> Self {
-        let mut record = Self { outcome, metrics: [f64::NAN; METRICS], weights: None };
-        record.set(Metric::Costless, f64::from(outcome.costless));
+impl ScoredFit {
+    fn new(result: FitResult) -> Self {
+        let mut record = Self { result, metrics: [f64::NAN; METRICS], weights: None };
+        record.set(Metric::Costless, f64::from(result.costless));
         record
     }
 
     /// Whether it has a minimiser to speak of. With no cost at all, a whole cone of vectors does equally well.
     fn is_determined(&self) -> bool {
-        self.outcome.status == Status::Converged && !self.outcome.costless
+        self.result.status == Status::Converged && !self.result.costless
     }
 
     pub fn get(&self, metric: Metric) -> f64 {
@@ -75,27 +77,27 @@ impl Record {
 }
 
 /// A group's members, after the stage's trial that they count from.
-type Roster = (usize, Arc<[Member]>);
+type Roster = (usize, Arc<[PlannedFit]>);
 
 /// A group, and whose fits they are.
 pub struct Lot {
     /// The stage's trial that the members count from.
     pub first_trial: usize,
-    pub members: Arc<[Member]>,
+    pub members: Arc<[PlannedFit]>,
     pub group: Group,
 }
 
-pub struct Stage<'a> {
+pub struct ShapeSplit<'a> {
     pub design: &'a Design,
     pub shape: &'a Shape,
     pub index: usize,
     pub problem: Problem,
     pub(super) split: Option<Split>,
-    fixed: Mutex<Option<Arc<[Option<Record>]>>>,
+    fixed: Mutex<Option<Arc<[Option<ScoredFit>]>>>,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(design: &'a Design, data: Option<&Data>, index: usize, engine: &Engine) -> Self {
+impl<'a> ShapeSplit<'a> {
+    pub fn new(design: &'a Design, data: Option<&SweepData>, index: usize, engine: &Engine) -> Self {
         let shape = design.shape_of(index);
         let mut problem = shape.problem(&design.spec, &engine.interrupt);
         let split = design.spec.is_held_out().then(|| Split::new(design, data, index, &mut problem));
@@ -107,7 +109,7 @@ impl<'a> Stage<'a> {
     }
 
     /// The address of the draws for a member of the block that starts at `first_trial`.
-    fn address(&self, first_trial: usize, member: &Member) -> Address {
+    fn address(&self, first_trial: usize, member: &PlannedFit) -> Address {
         let (spec, trial) = (&self.design.spec, self.design.trial(self.index, first_trial + member.trial) as u32);
         Address {
             seed: spec.seed,
@@ -154,8 +156,8 @@ impl<'a> Stage<'a> {
         };
         group.starts = members.iter().any(|member| member.start > 0).then(|| {
             // A split's trials share their starts, so that fits without noise are still the same in all.
-            let address =
-                self.address(if self.split.is_some() { 0 } else { first_trial }, &Member { trial: 0, ..members[0] });
+            let address = self
+                .address(if self.split.is_some() { 0 } else { first_trial }, &PlannedFit { trial: 0, ..members[0] });
             members
                 .iter()
                 .flat_map(|member| random_start(Address { rate: 0, ..address }, member.start, self.problem.width))
@@ -171,12 +173,14 @@ impl<'a> Stage<'a> {
         mut backend: Option<&mut dyn Backend>,
         trials: Range<usize>,
         keep_weights: bool,
-    ) -> Result<Vec<Record>> {
+    ) -> Result<Vec<ScoredFit>> {
         let members: Vec<_> = self.members(trials.clone()).collect();
         let varying = self.records(engine, &mut backend, &members, trials, keep_weights)?;
         let fixed = self.fixed_records(engine, backend)?;
-        let repeat =
-            |fixed: &Record| Record { weights: fixed.weights.as_ref().filter(|_| keep_weights).cloned(), ..*fixed };
+        let repeat = |fixed: &ScoredFit| ScoredFit {
+            weights: fixed.weights.as_ref().filter(|_| keep_weights).cloned(),
+            ..*fixed
+        };
         let records = varying.into_iter().zip(fixed.iter().cycle());
         Ok(records
             .map(|(record, fixed)| record.or_else(|| fixed.as_ref().map(repeat)).expect("every cell is fitted"))
@@ -188,7 +192,7 @@ impl<'a> Stage<'a> {
         &self,
         engine: &Engine,
         mut backend: Option<&mut dyn Backend>,
-    ) -> Result<Arc<[Option<Record>]>> {
+    ) -> Result<Arc<[Option<ScoredFit>]>> {
         let mut fixed = self.fixed.lock().expect("solving does not panic");
         let records = match fixed.take() {
             Some(records) => records,
@@ -205,12 +209,12 @@ impl<'a> Stage<'a> {
         members: &[Roster],
         trials: Range<usize>,
         keep_weights: bool,
-    ) -> Result<Vec<Option<Record>>> {
+    ) -> Result<Vec<Option<ScoredFit>>> {
         let cells = self.shape.cells.len();
         let mut records = vec![None; trials.len() * cells];
-        let mut take = |trial: usize, cell: usize, record: Record| {
-            let place: &mut Option<Record> = &mut records[(trial - trials.start) * cells + cell];
-            if place.as_ref().is_none_or(|held| record.outcome.beats(&held.outcome)) {
+        let mut take = |trial: usize, cell: usize, record: ScoredFit| {
+            let place: &mut Option<ScoredFit> = &mut records[(trial - trials.start) * cells + cell];
+            if place.as_ref().is_none_or(|held| record.result.beats(&held.result)) {
                 *place = Some(record);
             }
         };
@@ -234,7 +238,7 @@ impl<'a> Stage<'a> {
         backend: &mut dyn Backend,
         members: &[Roster],
         keep_weights: bool,
-        take: &mut dyn FnMut(usize, usize, Record),
+        take: &mut dyn FnMut(usize, usize, ScoredFit),
     ) -> Result<()> {
         let loss = |(_, members): &Roster| self.shape.cells[members[0].cell].loss;
         let capacity = backend.capacity();
@@ -269,7 +273,7 @@ impl<'a> Stage<'a> {
 pub(super) fn random_start(address: Address, start: usize, width: usize) -> impl Iterator<Item = f64> {
     let mut normals = vec![0.0; width];
     if start > 0 {
-        normal::fill(&mut address.open(Purpose::Starts, (start * width.div_ceil(16)) as u64), &mut normals);
+        normal_draws::fill(&mut address.open(Purpose::Starts, (start * width.div_ceil(16)) as u64), &mut normals);
     }
     normals.into_iter().map(move |normal| 2.0 * f64::from(normal) / (width as f64).sqrt())
 }

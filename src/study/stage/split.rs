@@ -5,12 +5,12 @@ use std::sync::Arc;
 use faer::Mat;
 use rand::Rng;
 
-use crate::model::products::{apply, dot};
-use crate::model::stream::{Address, Purpose};
-use crate::model::{Dataset, Scaling, Table, noise};
+use crate::data::stream::{Address, Purpose};
+use crate::data::{Dataset, Scaling, Table, noise, row_weights};
+use crate::numeric::products::{apply, dot};
 use crate::solver::Problem;
 use crate::study::design::held_out;
-use crate::study::{Cut, Data, Design, Kernel, Noise, objective};
+use crate::study::{Design, Kernel, Noise, SweepData, Threshold};
 
 pub struct Split {
     /// The training rows, by their place in the data.
@@ -31,7 +31,7 @@ pub struct Split {
 
 impl Split {
     /// Also gives `problem` this split's width and row weights.
-    pub fn new(design: &Design, data: Option<&Data>, stage: usize, problem: &mut Problem) -> Self {
+    pub fn new(design: &Design, data: Option<&SweepData>, stage: usize, problem: &mut Problem) -> Self {
         let (spec, shape, split) = (&design.spec, design.shape_of(stage), (stage % design.splits()) as u32);
         let drawn;
         let (rows, train, test_rows, test) = match (data, &shape.source) {
@@ -54,7 +54,7 @@ impl Split {
         if let Some(weights) = rows.weights.as_ref().map(pick) {
             let known = |row: usize| problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]);
             problem.row_weights =
-                Some(objective::normalised(weights.iter().enumerate().map(|(row, weight)| weight * known(row))));
+                Some(row_weights::normalised(weights.iter().enumerate().map(|(row, weight)| weight * known(row))));
         }
         let weights = problem.row_weights.clone();
         let (scaling, scaled) = Scaling::new(spec.scale, &rows.columns, &train, weights.as_deref(), spec.intercept);
@@ -64,7 +64,7 @@ impl Split {
             |scaled| Some(Arc::new(Table::new(scaled, weights.as_deref(), spec.intercept, spec.l2 != [0.0], 0)));
         let (table, kept) = match (spec.kernel, spec.threshold) {
             (Kernel::Rbf, _) if !needs_boundary => (None, scaled),
-            (Kernel::Rbf, _) | (_, Cut::Tuned) => (whiten(scaled.clone()), scaled),
+            (Kernel::Rbf, _) | (_, Threshold::Tuned) => (whiten(scaled.clone()), scaled),
             _ => (whiten(scaled), Mat::new()),
         };
         let mut exposures =
@@ -81,7 +81,7 @@ impl Split {
             test_weights: test_rows
                 .weights
                 .as_ref()
-                .map(|weights| objective::normalised(test.iter().map(|&row| weights[row]))),
+                .map(|weights| row_weights::normalised(test.iter().map(|&row| weights[row]))),
             rows: train,
             weights,
             scaling,

@@ -9,20 +9,19 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-pub use rows::{Pair, Row};
-pub use tally::{Tallies, Tally};
-
-use super::engine::Plan;
-use super::pool::Desk;
-use super::{Data, Design, Engine, Hardware, Kernel, Record, Shard, Share, Spec, Stage};
-use crate::model::named;
+use super::{Design, Kernel, ScoredFit, ShapeSplit, Shard, Spec, SweepData, TrialRange};
+use crate::options::named;
+use crate::runtime::{Engine, Hardware, Plan, Worker};
 use crate::solver::Backend;
 use crate::{Error, Result};
+
+pub use rows::{PairedDifference, SweepRow};
+pub use tally::{Sums, SweepResult};
 
 pub struct Sweep {
     pub design: Arc<Design>,
     pub engine: Engine,
-    pub data: Option<Data>,
+    pub data: Option<SweepData>,
 }
 
 named!(
@@ -36,20 +35,20 @@ named!(
 
 /// The results of some trials of one stage.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct Part {
-    pub share: Share,
-    pub tally: Tally,
+pub struct PartialResult {
+    pub share: TrialRange,
+    pub tally: Sums,
     /// `[trial][cell]`, if they are kept.
     #[serde(skip)]
-    pub records: Vec<Record>,
+    pub records: Vec<ScoredFit>,
 }
 
 /// A share that is being worked on.
 #[derive(Clone)]
-struct Turn<'a> {
-    share: &'a Share,
+struct Assignment<'a> {
+    share: &'a TrialRange,
     plan: Plan,
-    stage: Arc<OnceLock<Stage<'a>>>,
+    stage: Arc<OnceLock<ShapeSplit<'a>>>,
 }
 
 impl Sweep {
@@ -59,13 +58,13 @@ impl Sweep {
     }
 
     /// `spec` usually starts from `Spec::for_data`.
-    pub fn with_data(spec: &Spec, data: Data, hardware: &Hardware) -> Result<Self> {
+    pub fn with_data(spec: &Spec, data: SweepData, hardware: &Hardware) -> Result<Self> {
         let data = data.present()?;
         Self::open(Design::new(&Spec { data: Some(data.note()), ..spec.clone() })?, Some(data), hardware)
     }
 
-    /// `data` is as `Data::present` gives it.
-    pub fn open(design: Design, data: Option<Data>, hardware: &Hardware) -> Result<Self> {
+    /// `data` is as `SweepData::present` gives it.
+    pub fn open(design: Design, data: Option<SweepData>, hardware: &Hardware) -> Result<Self> {
         for rows in data.iter().flat_map(|data| [&data.rows].into_iter().chain(&data.test)) {
             crate::error::require(
                 rows.columns.len() == design.spec.d[0],
@@ -81,8 +80,8 @@ impl Sweep {
     }
 
     /// `progress` hears the share of the work that is done.
-    pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Tallies> {
-        let mut tallies = Tallies::new(&self.design);
+    pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<SweepResult> {
+        let mut tallies = SweepResult::new(&self.design);
         self.run_shares(&self.design.shares(Shard::WHOLE), None, progress, &mut |part| {
             tallies.add(part.share.stage, &part.tally);
             Ok(())
@@ -93,16 +92,16 @@ impl Sweep {
     /// Hands `take` the results of `shares`, in order and in parts. A GPU that fails is opened again, once.
     pub fn run_shares(
         &self,
-        shares: &[Share],
+        shares: &[TrialRange],
         keep: Option<Keep>,
         progress: &mut dyn FnMut(f64),
-        take: &mut dyn FnMut(Part) -> Result<()>,
+        take: &mut dyn FnMut(PartialResult) -> Result<()>,
     ) -> Result<()> {
-        let solve = |stage: &Stage, backend: Option<&mut dyn Backend>, trials: Range<usize>| {
+        let solve = |stage: &ShapeSplit, backend: Option<&mut dyn Backend>, trials: Range<usize>| {
             let records = stage.solve(&self.engine, backend, trials.clone(), keep == Some(Keep::Weights))?;
-            let tally = Tally::of(stage.shape, &records);
-            Ok(Part {
-                share: Share { stage: stage.index, trials },
+            let tally = Sums::of(stage.shape, &records);
+            Ok(PartialResult {
+                share: TrialRange { stage: stage.index, trials },
                 tally,
                 records: if keep.is_some() { records } else { Vec::new() },
             })
@@ -129,12 +128,12 @@ impl Sweep {
     /// Runs `work` on pieces of `shares`. A stage is set up by the first worker to reach it, and dropped by the last.
     pub(super) fn for_each_piece<T: Send>(
         &self,
-        shares: &[Share],
-        work: impl Fn(&Stage, Option<&mut dyn Backend>, Range<usize>) -> Result<T> + Sync,
+        shares: &[TrialRange],
+        work: impl Fn(&ShapeSplit, Option<&mut dyn Backend>, Range<usize>) -> Result<T> + Sync,
         mut collect: impl FnMut(Option<T>) -> Result<()>,
     ) -> Result<()> {
         let (design, by_kernel) = (&self.design, self.design.spec.kernel == Kernel::Rbf);
-        let plan = |share: &Share| {
+        let plan = |share: &TrialRange| {
             let shape = design.shape_of(share.stage);
             let groups = share.trials.len().div_ceil(shape.block) * shape.lots.len();
             self.engine.plan(&shape.problem(&design.spec, &self.engine.interrupt), groups.max(1))
@@ -143,7 +142,7 @@ impl Sweep {
         let workers = if by_kernel { 1 } else { shares.iter().map(|share| plan(share).workers).min().unwrap_or(1) };
         // Lest all workers wait for one split, a task without trials sets each up ahead of its turn.
         let ahead = if design.spec.is_held_out() { workers - 1 } else { 0 };
-        let turns = shares.iter().map(|share| Some(Turn { share, plan: plan(share), stage: Arc::default() }));
+        let turns = shares.iter().map(|share| Some(Assignment { share, plan: plan(share), stage: Arc::default() }));
         let mut waiting = VecDeque::new();
         let tasks = turns.chain(std::iter::repeat_n(None, ahead)).flat_map(move |next| {
             let setting_up = next.clone().filter(|_| ahead > 0).map(|next| (next, None));
@@ -152,9 +151,10 @@ impl Sweep {
             let pieces = due.map(|due| self.pieces(&due).map(move |trials| (due.clone(), Some(trials))));
             setting_up.into_iter().chain(pieces.into_iter().flatten())
         });
-        let work = |desk: &mut Desk, (Turn { share, plan, stage }, trials)| {
-            let stage = stage.get_or_init(|| Stage::new(design, self.data.as_ref(), share.stage, &self.engine));
-            let backend = (!by_kernel).then(|| desk.backend(share.stage, &stage.problem, plan.capacity)).transpose()?;
+        let work = |worker: &mut Worker, (Assignment { share, plan, stage }, trials)| {
+            let stage = stage.get_or_init(|| ShapeSplit::new(design, self.data.as_ref(), share.stage, &self.engine));
+            let backend =
+                (!by_kernel).then(|| worker.backend(share.stage, &stage.problem, plan.capacity)).transpose()?;
             match trials {
                 Some(trials) => work(stage, backend, trials).map(Some),
                 None => stage.fixed_records(&self.engine, backend).map(|_| None),
@@ -163,7 +163,7 @@ impl Sweep {
         self.engine.run(workers, tasks, work, |result| collect(result.flatten()))
     }
 
-    fn pieces(&self, Turn { share, plan, .. }: &Turn) -> impl Iterator<Item = Range<usize>> + Send + use<> {
+    fn pieces(&self, Assignment { share, plan, .. }: &Assignment) -> impl Iterator<Item = Range<usize>> + Send + use<> {
         let (spec, shape) = (&self.design.spec, self.design.shape_of(share.stage));
         let groups = if spec.kernel == Kernel::Rbf { usize::MAX } else { shape.lots.len().div_ceil(spec.loss.len()) };
         let (fits, work) = (shape.block * shape.cells.len(), shape.block as f64 * shape.trial_work);

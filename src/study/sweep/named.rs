@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumCount, VariantArray};
 
 use crate::solver::Status;
+use crate::statistics::mean::Mean;
 use crate::study::Metric;
-use crate::study::statistics::Mean;
 
 type Named<T> = BTreeMap<String, T>;
 

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::model::loss::Kind;
-use crate::model::products::dot;
-use crate::model::{Features, Loss, Scale, Source, parallel};
-use crate::solver::exact::{self, Objective};
-use crate::solver::{Fit, Interrupt, Status};
-use crate::study::{Cell, ClassWeights, Estimator, Kernel, Noise, Shape, Spec, objective};
+use crate::data::{Features, Scale, Source};
+use crate::numeric::products::dot;
+use crate::numeric::{Interrupt, parallel};
+use crate::objective::loss::Kind;
+use crate::objective::{self, ClassWeights, Estimator, FitObjective, Loss};
+use crate::solver::Status;
+use crate::solver::exact::{FeatureValues, Objective};
+use crate::study::{Cell, Kernel, Noise, Shape, Spec};
 use crate::theory::{Minimum, Points, REPLICATES, Risks};
 
 /// A fit to one point in this many gives the whole fit its start.
@@ -51,7 +53,7 @@ struct Population<'a> {
     spec: &'a Spec,
     source: &'a Source,
     risks: &'a Risks,
-    fit: Fit,
+    fit: FitObjective,
     rates: [f64; 2],
     interrupt: &'a Interrupt,
 }
@@ -129,8 +131,7 @@ impl Population<'_> {
         let penalties: Vec<_> = points.penalties.iter().copied().chain(self.spec.intercept.then_some(0.0)).collect();
         let with_weights = |weights: &[f64]| {
             let positive = (0..weights.len()).map(|row| row % 2 == 1);
-            Objective::new(exact::Features::Double(&rows), positive, Some(weights), fit, &penalties)
-                .until(self.interrupt)
+            Objective::new(FeatureValues::Double(&rows), positive, Some(weights), fit, &penalties).until(self.interrupt)
         };
         if found.is_empty() {
             let thinned =
@@ -187,6 +188,6 @@ impl Population<'_> {
 fn rough_start(thinned: &Objective, width: usize) -> Option<Vec<f64>> {
     let mut start = vec![0.0; width];
     let clear_gain = 1e-3..0.999 * thinned.value(&start);
-    let ending = thinned.minimise(&mut start, 0.0, 1e-4).ok()?;
-    (ending.status == Status::Converged && clear_gain.contains(&ending.objective)).then_some(start)
+    let termination = thinned.minimise(&mut start, 0.0, 1e-4).ok()?;
+    (termination.status == Status::Converged && clear_gain.contains(&termination.objective)).then_some(start)
 }

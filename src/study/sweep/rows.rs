@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Tallies, population};
-use crate::model::Loss;
+use super::{SweepResult, population};
+use crate::objective::{Estimator, Loss};
 use crate::solver::Status;
-use crate::study::{Estimator, Metric, Shape};
+use crate::study::{Metric, Shape};
 use crate::theory::Minimum;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row {
+pub struct SweepRow {
     pub n: usize,
     pub d: usize,
     pub rho: f64,
@@ -74,7 +74,7 @@ pub struct Row {
 
 /// One loss and estimator minus another, on the same flips.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pair {
+pub struct PairedDifference {
     pub n: usize,
     pub d: usize,
     pub rho: f64,
@@ -91,9 +91,9 @@ pub struct Pair {
     pub auc_diff_se: Option<f64>,
 }
 
-impl Tallies {
+impl SweepResult {
     /// Cells without a trial yet, as a shard may have, are left out.
-    pub fn rows(&self) -> Vec<Row> {
+    pub fn rows(&self) -> Vec<SweepRow> {
         let (mut rows, mut population) = (Vec::new(), Vec::new());
         for (index, shape) in self.design.shapes.iter().enumerate() {
             let repeats = |last: &Shape| {
@@ -119,7 +119,7 @@ impl Tallies {
         }
     }
 
-    fn row(&self, shape_index: usize, index: usize, population: Option<Minimum>) -> Row {
+    fn row(&self, shape_index: usize, index: usize, population: Option<Minimum>) -> SweepRow {
         let (shape, view) = (&self.design.shapes[shape_index], self.cell(shape_index, index));
         let (cell, mean) = (&shape.cells[index], |metric| view.mean(metric));
         let [risk, error, balanced, auc, norm] =
@@ -131,7 +131,7 @@ impl Tallies {
             .filter(|&at| shape.pairs.get(at).is_some_and(|pair| pair[0] == index));
         let [error_versus, auc_versus] = [Metric::Error, Metric::Auc]
             .map(|metric| first_pair.map(|pair| self.pair(shape_index, pair, metric)).unwrap_or_default());
-        Row {
+        SweepRow {
             n: shape.n,
             d: shape.d,
             rho: cell.rho,
@@ -190,14 +190,14 @@ impl Tallies {
     }
 
     /// Every pair of losses and estimators.
-    pub fn pairs(&self) -> Vec<Pair> {
+    pub fn pairs(&self) -> Vec<PairedDifference> {
         let mut pairs = Vec::new();
         for (shape_index, shape) in self.design.shapes.iter().enumerate() {
             for (index, &[later, earlier]) in shape.pairs.iter().enumerate() {
                 let [error, balanced, auc] = [Metric::Error, Metric::BalancedError, Metric::Auc]
                     .map(|metric| self.pair(shape_index, index, metric));
                 let cell = &shape.cells[later];
-                pairs.push(Pair {
+                pairs.push(PairedDifference {
                     n: shape.n,
                     d: shape.d,
                     rho: cell.rho,

@@ -5,19 +5,21 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::named::{ByMetric, ByStatus};
-use crate::solver::{Interrupt, Status};
+use crate::numeric::Interrupt;
+use crate::solver::Status;
+use crate::statistics::mean::{Estimate, Mean};
 use crate::study::stage::METRICS;
-use crate::study::statistics::{Estimate, Mean};
-use crate::study::{Design, Metric, Record, Shape};
+use crate::study::{Design, Metric, ScoredFit, Shape};
 
 /// The metrics whose paired differences are kept. They are the first of `Metric`.
 const PAIRED: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct CellTally {
+struct CellSums {
     counts: ByStatus,
     rounds: u64,
-    handed_over: u64,
+    #[serde(rename = "handed_over")]
+    finished_in_float64: u64,
     means: ByMetric<METRICS>,
     /// From the cell without noise.
     differences: ByMetric<PAIRED>,
@@ -25,27 +27,27 @@ struct CellTally {
 
 /// Over some trials of one stage.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    cells: Vec<CellTally>,
+pub struct Sums {
+    cells: Vec<CellSums>,
     /// By `Shape::pairs`.
     pairs: Vec<ByMetric<PAIRED>>,
 }
 
-impl Tally {
+impl Sums {
     /// `records` are `[trial][cell]`.
-    pub fn of(shape: &Shape, records: &[Record]) -> Self {
+    pub fn of(shape: &Shape, records: &[ScoredFit]) -> Self {
         let mut tally = Self {
-            cells: vec![CellTally::default(); shape.cells.len()],
+            cells: vec![CellSums::default(); shape.cells.len()],
             pairs: vec![Default::default(); shape.pairs.len()],
         };
-        let add_differences = |means: &mut [Mean; PAIRED], a: &Record, b: &Record| {
+        let add_differences = |means: &mut [Mean; PAIRED], a: &ScoredFit, b: &ScoredFit| {
             (0..PAIRED).for_each(|metric| means[metric].add(a.metrics[metric] - b.metrics[metric]))
         };
         for trial in records.chunks(shape.cells.len()) {
             for ((cell, record), baseline) in tally.cells.iter_mut().zip(trial).zip(&shape.baselines) {
-                cell.counts.0[record.outcome.status as usize] += 1;
-                cell.rounds += u64::from(record.outcome.rounds);
-                cell.handed_over += u64::from(record.outcome.handed_over);
+                cell.counts.0[record.result.status as usize] += 1;
+                cell.rounds += u64::from(record.result.rounds);
+                cell.finished_in_float64 += u64::from(record.result.finished_in_float64);
                 cell.means.0.iter_mut().zip(record.metrics).for_each(|(mean, value)| mean.add(value));
                 baseline
                     .iter()
@@ -61,7 +63,7 @@ impl Tally {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.cells.resize(other.cells.len().max(self.cells.len()), CellTally::default());
+        self.cells.resize(other.cells.len().max(self.cells.len()), CellSums::default());
         self.pairs.resize(other.pairs.len().max(self.pairs.len()), Default::default());
         let merge = |means: &mut [Mean], others: &[Mean]| {
             means.iter_mut().zip(others).for_each(|(mean, other)| mean.merge(other))
@@ -69,7 +71,7 @@ impl Tally {
         for (cell, other) in self.cells.iter_mut().zip(&other.cells) {
             cell.counts.0.iter_mut().zip(other.counts.0).for_each(|(count, other)| *count += other);
             cell.rounds += other.rounds;
-            cell.handed_over += other.handed_over;
+            cell.finished_in_float64 += other.finished_in_float64;
             merge(&mut cell.means.0, &other.means.0);
             merge(&mut cell.differences.0, &other.differences.0);
         }
@@ -84,28 +86,24 @@ impl Tally {
 }
 
 /// A run's results so far.
-pub struct Tallies {
+pub struct SweepResult {
     pub design: Arc<Design>,
     /// Once it is raised, rows come without their population values.
     pub interrupt: Interrupt,
-    stages: Vec<Tally>,
+    stages: Vec<Sums>,
 }
 
 /// One cell, over all its splits.
 pub struct CellView<'a> {
-    splits: Vec<&'a CellTally>,
+    splits: Vec<&'a CellSums>,
 }
 
-impl Tallies {
+impl SweepResult {
     pub fn new(design: &Arc<Design>) -> Self {
-        Self {
-            design: design.clone(),
-            interrupt: Interrupt::default(),
-            stages: vec![Tally::default(); design.stages()],
-        }
+        Self { design: design.clone(), interrupt: Interrupt::default(), stages: vec![Sums::default(); design.stages()] }
     }
 
-    pub fn add(&mut self, stage: usize, tally: &Tally) {
+    pub fn add(&mut self, stage: usize, tally: &Sums) {
         self.stages[stage].merge(tally);
     }
 
@@ -113,11 +111,11 @@ impl Tallies {
     pub fn effort(&self) -> [u64; 3] {
         let cells = self.stages.iter().flat_map(|tally| &tally.cells);
         cells.fold([0; 3], |[fits, rounds, handed], cell| {
-            [fits + cell.counts.0.iter().sum::<u64>(), rounds + cell.rounds, handed + cell.handed_over]
+            [fits + cell.counts.0.iter().sum::<u64>(), rounds + cell.rounds, handed + cell.finished_in_float64]
         })
     }
 
-    fn of_shape(&self, shape: usize) -> impl Iterator<Item = &Tally> {
+    fn of_shape(&self, shape: usize) -> impl Iterator<Item = &Sums> {
         self.stages.chunks(self.design.splits()).skip(shape).take(1).flatten().filter(|tally| !tally.cells.is_empty())
     }
 

@@ -6,11 +6,12 @@ mod best;
 mod crossing;
 mod rows;
 
-pub use rows::{Boundary, Laws, Row};
-
-use super::{Shape, Spec, axis};
-use crate::model::parallel;
+use super::{Shape, Spec};
+use crate::numeric::parallel;
+use crate::options::axis;
 use crate::theory::phase;
+
+pub use rows::{Boundary, Exponents, ThresholdRow};
 
 const GRID_POINTS: usize = 24;
 

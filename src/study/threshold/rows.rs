@@ -6,9 +6,9 @@ use super::best::{Candidate, best};
 use super::crossing::crossing;
 use super::{ratio, theorem_rate};
 use crate::solver::Status;
+use crate::statistics::mean::{slope, student_quantile, wilson};
 use crate::study::Metric;
-use crate::study::statistics::{slope, student_quantile, wilson};
-use crate::study::sweep::Tallies;
+use crate::study::sweep::SweepResult;
 use crate::theory::Minimum;
 
 /// Means over existing minimisers say little where many trials have none.
@@ -17,7 +17,7 @@ const LEAST_SHARE_CONVERGED: f64 = 0.99;
 const LEAST_SHAPES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row {
+pub struct ThresholdRow {
     pub n: usize,
     pub d: usize,
     pub rho: f64,
@@ -46,7 +46,7 @@ pub struct Row {
     #[serde(flatten)]
     pub boundary: Boundary,
     #[serde(flatten)]
-    pub laws: Laws,
+    pub exponents: Exponents,
 }
 
 /// Of one (n, d).
@@ -75,7 +75,7 @@ pub struct Boundary {
 
 /// Slopes against log(d log n / n), over the shapes whose best rate is not at an edge.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Laws {
+pub struct Exponents {
     pub best_rho_exponent: Option<f64>,
     pub best_rho_exponent_se: Option<f64>,
     pub best_excess_exponent: Option<f64>,
@@ -86,21 +86,21 @@ pub struct Laws {
     pub exponent_note: Option<String>,
 }
 
-impl Laws {
+impl Exponents {
     /// Half the width of the 95% interval of an exponent with this standard error.
     pub fn half_width(&self, standard_error: f64) -> f64 {
         student_quantile(self.exponent_shapes as u64 - 2) * standard_error
     }
 }
 
-impl Tallies {
-    pub fn threshold_rows(&self) -> Vec<Row> {
+impl SweepResult {
+    pub fn threshold_rows(&self) -> Vec<ThresholdRow> {
         let mut shapes: Vec<_> =
             (0..self.design.shapes.len()).map(|shape| self.shape_rows(shape)).filter(|rows| !rows.is_empty()).collect();
         let is_interior =
-            |row: &&Row| row.boundary.best_at_edge == Some(false) && row.boundary.best_rho == Some(row.rho);
+            |row: &&ThresholdRow| row.boundary.best_at_edge == Some(false) && row.boundary.best_rho == Some(row.rho);
         let interior: Vec<_> = shapes.iter().flatten().filter(is_interior).collect();
-        let exponent = |value_and_error: fn(&Row) -> Option<(f64, f64)>| {
+        let exponent = |value_and_error: fn(&ThresholdRow) -> Option<(f64, f64)>| {
             let points = interior.iter().filter_map(|row| {
                 let (value, error) = value_and_error(row)?;
                 Some([theorem_rate(row.n, row.d).ln(), value.ln(), error / value])
@@ -111,7 +111,7 @@ impl Tallies {
         // A 95% interval is about four standard errors wide.
         let rho = exponent(|row| Some((row.rho, (row.boundary.best_rho_high? - row.boundary.best_rho_low?) / 4.0)));
         let excess = exponent(|row| row.excess_risk.zip(row.excess_risk_se));
-        let laws = Laws {
+        let exponents = Exponents {
             best_rho_exponent: rho.0,
             best_rho_exponent_se: rho.1.flatten(),
             best_excess_exponent: excess.0,
@@ -126,11 +126,11 @@ impl Tallies {
                 )
             }),
         };
-        shapes.iter_mut().flatten().for_each(|row| row.laws = laws.clone());
+        shapes.iter_mut().flatten().for_each(|row| row.exponents = exponents.clone());
         shapes.concat()
     }
 
-    fn shape_rows(&self, index: usize) -> Vec<Row> {
+    fn shape_rows(&self, index: usize) -> Vec<ThresholdRow> {
         let (spec, shape) = (&self.design.spec, &self.design.shapes[index]);
         let least = self.logistic_minimum(index, 0.0);
         let mut rows: Vec<_> = (0..shape.cells.len())
@@ -138,7 +138,7 @@ impl Tallies {
             .filter(|row| row.trials > 0)
             .collect();
         let rates: Vec<_> = rows.iter().map(|row| row.rho).collect();
-        let at = |level, curve: fn(&Row) -> f64| crossing(&rates, rows.iter().map(curve), level);
+        let at = |level, curve: fn(&ThresholdRow) -> f64| crossing(&rates, rows.iter().map(curve), level);
         let [[rho50, rho50_low, rho50_high], [rho99, rho99_low, rho99_high]] = [0.5, 0.99]
             .map(|level| [at(level, |row| row.p_exists), at(level, |row| row.p_high), at(level, |row| row.p_low)]);
         let scaled = |rho: Option<f64>| over(rho, theorem_rate(shape.n, shape.d));
@@ -150,7 +150,7 @@ impl Tallies {
             None => "exists at every rate",
         };
         // The infimum's own error is the same at every rate, so it plays no part in comparing them.
-        let candidate = |(cell, row): (usize, &Row)| {
+        let candidate = |(cell, row): (usize, &ThresholdRow)| {
             let half_width = self.cell(index, cell).mean(Metric::Risk).half_width().unwrap_or(f64::INFINITY);
             (row.p_exists >= LEAST_SHARE_CONVERGED).then_some(Candidate {
                 rho: row.rho,
@@ -186,7 +186,7 @@ impl Tallies {
     }
 
     /// `least` is the clean population's minimum.
-    fn threshold_row(&self, shape_index: usize, index: usize, least: Option<Minimum>) -> Row {
+    fn threshold_row(&self, shape_index: usize, index: usize, least: Option<Minimum>) -> ThresholdRow {
         let (shape, view) = (&self.design.shapes[shape_index], self.cell(shape_index, index));
         let (rho, rate) = (shape.cells[index].rho, theorem_rate(shape.n, shape.d));
         let (population, excess) =
@@ -196,7 +196,7 @@ impl Tallies {
         let [risk, norm, gap] = [Metric::Risk, Metric::Norm, Metric::RiskGap].map(|metric| view.mean(metric));
         let (excess_risk, [p_low, p_high]) = (excess(risk.value), wilson(exists, trials));
         let (root, estimation) = (rho.sqrt(), (rate / rho).sqrt());
-        Row {
+        ThresholdRow {
             n: shape.n,
             d: shape.d,
             rho,
@@ -224,7 +224,7 @@ impl Tallies {
             gap_ratio_max: over(gap.largest_size, estimation),
             regulariser_ratio: view.mean(Metric::RegulariserRatio).value,
             boundary: Boundary::default(),
-            laws: Laws::default(),
+            exponents: Exponents::default(),
         }
     }
 }

@@ -5,14 +5,13 @@ use std::ops::Range;
 use super::probes::{Probe, Reading};
 use super::{Check, Findings, Place};
 use crate::Result;
-use crate::cpu::Cpu;
-use crate::model::Loss;
-use crate::model::loss::Kind;
-use crate::model::products::dot;
-use crate::solver::exact::Loaded;
-use crate::solver::{self, Backend, Data, Outcome, Solution, Status};
-use crate::study::stage::Lot;
-use crate::study::{Spec, Stage};
+use crate::backend::cpu::Cpu;
+use crate::numeric::products::dot;
+use crate::objective::Loss;
+use crate::objective::loss::Kind;
+use crate::solver::exact::HostData;
+use crate::solver::{self, Backend, FitResult, GroupData, Solution, Status};
+use crate::study::{Lot, ShapeSplit, Spec};
 
 const EVALUATION_TOLERANCE: f64 = 1e-5;
 const CORNER_TOLERANCE: f64 = 1e-3;
@@ -20,7 +19,7 @@ const CORNER_TOLERANCE: f64 = 1e-3;
 const GRADIENT_ROUNDING: f64 = 5e-7;
 
 pub struct Comparison<'a> {
-    pub stage: &'a Stage<'a>,
+    pub stage: &'a ShapeSplit<'a>,
     pub unaided: bool,
 }
 
@@ -30,7 +29,7 @@ struct Subject<'a> {
     lot: &'a Lot,
     index: usize,
     features: Vec<f32>,
-    loaded: Loaded,
+    loaded: HostData,
     findings: &'a mut Findings,
 }
 
@@ -48,7 +47,7 @@ impl Comparison<'_> {
             let flips = backend.flips()?;
             for (index, lot) in lots.iter().enumerate() {
                 let (features, loaded, group) =
-                    (backend.features(index)?, Loaded::new(backend, index, &lot.group)?, &groups[index..=index]);
+                    (backend.features(index)?, HostData::new(backend, index, &lot.group)?, &groups[index..=index]);
                 let mut subject = Subject { comparison: self, lot, index, features, loaded, findings: &mut findings };
                 reference.impose_labels(None);
                 reference.load(group)?;
@@ -88,7 +87,7 @@ impl Subject<'_> {
         let changed_features =
             self.features.iter().zip(reference.features(0)?).filter(|(found, expected)| **found != *expected).count();
         let is_borderline = |row| match (&group.data, problem.source()) {
-            (Data::Drawn(address), Some(source)) => {
+            (GroupData::Drawn(address), Some(source)) => {
                 source.is_borderline(*address, row, group.flip_thresholds().as_flattened())
             }
             _ => false,
@@ -164,13 +163,13 @@ impl Subject<'_> {
 
     fn compare_solutions(&mut self, found: &Solution, reference: &Solution) -> Result<()> {
         for member in 0..self.lot.members.len() {
-            let (outcome, _) = found.fit(self.index, member);
+            let (result, _) = found.fit(self.index, member);
             let mut errors = self.solution_errors(member, found.fit(self.index, member), reference.fit(0, member))?;
             // Newton's method confirms every fit that is not convex, so there only a stall shows a broken step.
-            let aided = outcome.stalled || (outcome.handed_over && self.lot.group.fits[member].is_convex());
+            let aided = result.stalled || (result.finished_in_float64 && self.lot.group.fits[member].is_convex());
             errors.extend(self.comparison.unaided.then_some((Check::HandOvers, aided.into(), 0.0)));
             self.findings.fits += 1;
-            self.findings.handed_over += u64::from(outcome.handed_over);
+            self.findings.finished_in_float64 += u64::from(result.finished_in_float64);
             errors.into_iter().for_each(|(check, error, tolerance)| self.note(check, member, error, tolerance));
         }
         Ok(())
@@ -179,8 +178,8 @@ impl Subject<'_> {
     fn solution_errors(
         &self,
         member: usize,
-        (outcome, weights): (Outcome, &[f64]),
-        reference: (Outcome, &[f64]),
+        (result, weights): (FitResult, &[f64]),
+        reference: (FitResult, &[f64]),
     ) -> Result<Vec<(Check, f64, f64)>> {
         let (stage, group) = (self.comparison.stage, &self.lot.group);
         let (fit, tolerance) = (&group.fits[member], self.comparison.solution_tolerance());
@@ -189,7 +188,7 @@ impl Subject<'_> {
         let convex = fit.is_convex();
         let objective = self.loaded.objective(&stage.problem, group, member);
         let (mut status, mut exact) =
-            if convex { (reference.0.status, reference.1.to_vec()) } else { (outcome.status, weights.to_vec()) };
+            if convex { (reference.0.status, reference.1.to_vec()) } else { (result.status, weights.to_vec()) };
         // A corner, or directions that no row reaches, hide from Newton's method here whether a point is a local minimum.
         let is_checkable =
             convex || (traits.kind != Kind::Cornered && !(fit.l2 == 0.0 && stage.problem.may_lack_rank()));
@@ -200,14 +199,14 @@ impl Subject<'_> {
         }
         // Along a slope that falls for ever, a shallow dip can stop one path and not another.
         let mut errors =
-            vec![(Check::Status, f64::from(status != outcome.status && (convex || status != Status::Unbounded)), 0.0)];
+            vec![(Check::Status, f64::from(status != result.status && (convex || status != Status::Unbounded)), 0.0)];
         if group.table().is_some()
-            && (outcome.tie_broken || traits.kind == Kind::Cornered)
-            && outcome.status != Status::Unbounded
+            && (result.tie_broken || traits.kind == Kind::Cornered)
+            && result.status != Status::Unbounded
         {
             errors.push((Check::Weights, distance(weights, reference.1), tolerance));
         }
-        if (outcome.status, status) != (Status::Converged, Status::Converged) || !polished {
+        if (result.status, status) != (Status::Converged, Status::Converged) || !polished {
             return Ok(errors);
         }
         let ((value, gradient), least) = (objective.value_and_gradient(weights), objective.value(&exact));
@@ -219,17 +218,17 @@ impl Subject<'_> {
             stage.problem.settings.tol + GRADIENT_ROUNDING * largest(fit.weighting.own) * traits.curvature.max(1.0);
         errors.push((
             Check::Objective,
-            largest([value - least, outcome.objective - value]) / least.abs().max(1.0),
+            largest([value - least, result.objective - value]) / least.abs().max(1.0),
             EVALUATION_TOLERANCE,
         ));
         errors.push((Check::FinalGradient, largest(gradient), gradient_tolerance));
-        if outcome.tie_broken || outcome.costless {
+        if result.tie_broken || result.costless {
             return Ok(errors);
         }
         // Drawn rows that leave directions free give Newton's method here no one minimiser to find.
         let exact = if convex && fit.l2 == 0.0 && stage.problem.may_lack_rank() { reference.1.to_vec() } else { exact };
         errors.push((Check::Weights, distance(weights, &exact), tolerance));
-        if let (Data::Drawn(address), Some(risks)) = (&group.data, stage.shape.risks()) {
+        if let (GroupData::Drawn(address), Some(risks)) = (&group.data, stage.shape.risks()) {
             let scorer = risks.scorer(*address);
             let (score, truth) = (scorer(fit.loss, weights), scorer(fit.loss, &exact));
             errors.push((Check::Risk, (score.risk - truth.risk).abs() / truth.risk.max(1.0), tolerance));

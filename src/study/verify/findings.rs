@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::study::design::Member;
-use crate::study::{Cell, Spec, Stage};
+use crate::study::{Cell, PlannedFit, ShapeSplit, Spec};
 
 /// docs/verify.md defines each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -34,7 +33,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub(super) fn new(stage: &Stage, first_trial: usize, member: &Member) -> Self {
+    pub(super) fn new(stage: &ShapeSplit, first_trial: usize, member: &PlannedFit) -> Self {
         let (shape, first_trial) = (stage.shape, stage.design.trial(stage.index, first_trial + member.trial));
         let replay = Spec { n: vec![shape.n], d: vec![shape.d], first_trial, trials: 1, ..stage.design.spec.clone() };
         Self { replay, cell: shape.cells[member.cell] }
@@ -67,7 +66,7 @@ pub struct Findings {
     pub worst: BTreeMap<Check, Finding>,
     pub fits: u64,
     /// Fits that Newton's method finished in float64.
-    pub handed_over: u64,
+    pub finished_in_float64: u64,
     /// Clean labels that differ because their draw was within rounding of the threshold.
     pub borderline_labels: u64,
 }
@@ -90,7 +89,7 @@ impl Findings {
 
     pub(super) fn merge(&mut self, other: Self) {
         self.fits += other.fits;
-        self.handed_over += other.handed_over;
+        self.finished_in_float64 += other.finished_in_float64;
         self.borderline_labels += other.borderline_labels;
         for (check, Finding { error, tolerance, place }) in other.worst {
             self.note(check, error, tolerance, || place);

@@ -8,10 +8,12 @@ mod suite;
 
 pub use findings::{Check, Finding, Findings, Place};
 
-use super::{Design, Engine, Hardware, Kernel, Shard, Spec, Stage, Sweep};
-use crate::Result;
-use crate::solver::Backend;
 use compare::Comparison;
+
+use super::{Design, Kernel, ShapeSplit, Shard, Spec, Sweep};
+use crate::Result;
+use crate::runtime::{Engine, Hardware};
+use crate::solver::Backend;
 
 pub struct Verification {
     pub sweeps: Vec<Sweep>,
@@ -50,7 +52,7 @@ impl Verification {
     pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Findings> {
         let mut findings = Findings::default();
         for (index, sweep) in self.sweeps.iter().enumerate() {
-            let compare = |stage: &Stage, backend: Option<&mut dyn Backend>, trials: std::ops::Range<usize>| {
+            let compare = |stage: &ShapeSplit, backend: Option<&mut dyn Backend>, trials: std::ops::Range<usize>| {
                 let work = stage.shape.trial_work * trials.len() as f64;
                 let findings = match backend {
                     Some(backend) if stage.design.spec.kernel == Kernel::Linear => {

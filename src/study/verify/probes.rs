@@ -3,10 +3,10 @@
 use rand::RngExt;
 
 use crate::Result;
-use crate::model::loss::Kind;
-use crate::model::stream::{Address, Purpose};
-use crate::model::{Features, normal};
-use crate::solver::{Backend, Data, Group, Order, Problem, Report};
+use crate::data::stream::{Address, Purpose};
+use crate::data::{Features, normal_draws};
+use crate::objective::loss::Kind;
+use crate::solver::{Backend, Group, GroupData, Problem, Report, StepRequest};
 
 #[derive(Clone, Copy)]
 pub enum Probe {
@@ -38,17 +38,17 @@ impl Probe {
         } else {
             f32::from(problem.certify) / 1024.0
         };
-        let (orders, mut found) = (Order::stay_all(problem, groups, knob), Vec::new());
-        backend.round(&orders, &mut found)?;
+        let (requests, mut found) = (StepRequest::stay_all(problem, groups, knob), Vec::new());
+        backend.round(&requests, &mut found)?;
         let mut reports = vec![Report::default(); groups.len() * problem.group_size];
-        orders.iter().zip(found).for_each(|(order, report)| reports[order.slot as usize] = report);
+        requests.iter().zip(found).for_each(|(request, report)| reports[request.slot as usize] = report);
         Ok(Reading { reports, gradients: backend.gradients()? })
     }
 
     fn points(self, problem: &Problem, group: &Group) -> impl Iterator<Item = f64> {
         let address = match &group.data {
-            Data::Drawn(address) => *address,
-            Data::Given { labels, .. } => {
+            GroupData::Drawn(address) => *address,
+            GroupData::Given { labels, .. } => {
                 Address { trial: crc32fast::hash(bytemuck::cast_slice(labels)), ..Address::default() }
             }
         };
@@ -60,7 +60,7 @@ impl Probe {
             match self {
                 Self::Zero => {}
                 Self::Random => {
-                    normal::fill(&mut stream, point);
+                    normal_draws::fill(&mut stream, point);
                     let scale =
                         10f32.powf(stream.random_range(-1.0..1.0)) / point.iter().map(|x| x * x).sum::<f32>().sqrt();
                     point.iter_mut().for_each(|x| *x *= scale);

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::{Check, Findings, Place};
 use crate::Result;
-use crate::study::kernel::{self, Vote};
-use crate::study::{BackendChoice, Engine, Hardware, Stage};
+use crate::estimate::kernel_sums::{self, LabelVector};
+use crate::runtime::{BackendChoice, Engine, Hardware};
+use crate::study::ShapeSplit;
 
 const TOLERANCE: f64 = 1e-4;
 
-pub fn compare(stage: &Stage, engine: &Engine, trials: Range<usize>) -> Result<Findings> {
+pub fn compare(stage: &ShapeSplit, engine: &Engine, trials: Range<usize>) -> Result<Findings> {
     let reference = Engine::open(
         &Hardware { backend: BackendChoice::Reference, interrupt: engine.interrupt.clone(), ..Hardware::default() },
         &[],
@@ -19,9 +20,9 @@ pub fn compare(stage: &Stage, engine: &Engine, trials: Range<usize>) -> Result<F
     for (first_trial, members) in stage.all_members(trials) {
         let (masses, votes) = stage.votes(split, first_trial, &members);
         let sizes: Vec<_> =
-            votes.iter().map(|vote| Vote { by_class: vote.by_class.map(f64::abs), ..vote.clone() }).collect();
+            votes.iter().map(|vote| LabelVector { by_class: vote.by_class.map(f64::abs), ..vote.clone() }).collect();
         let (train, test, bandwidth) = (split.train.as_ref(), split.test.as_ref(), stage.bandwidth(split));
-        let sums = |engine, votes| kernel::sums(engine, train, &masses, votes, test, bandwidth);
+        let sums = |engine, votes| kernel_sums::sums(engine, train, &masses, votes, test, bandwidth);
         let (found, expected, scales) = (sums(engine, &votes)?, sums(&reference, &votes)?, sums(&reference, &sizes)?);
         for (index, member) in members.iter().enumerate() {
             let errors = (0..found.nrows()).map(|row| {

@@ -2,9 +2,10 @@
 
 use strum::VariantArray;
 
-use crate::model::{Labels, Loss};
-use crate::solver::{Method, Settings};
-use crate::study::{ClassWeights, Estimator, FeatureKind, Kernel, Noise, Spec};
+use crate::data::Labels;
+use crate::objective::{ClassWeights, Estimator, Loss};
+use crate::solver::{Method, SolverSettings};
+use crate::study::{FeatureKind, Kernel, Noise, Spec};
 
 pub fn built_in() -> Vec<Spec> {
     let figure = || Spec { trials: 3, ..Spec::default() };
@@ -18,7 +19,7 @@ pub fn built_in() -> Vec<Spec> {
     let every_loss = || Spec { loss: Loss::VARIANTS.to_vec(), rho: vec![0.0, 0.1], l2: vec![0.02], ..shape(300, 3, 0) };
     vec![
         figure(),
-        Spec { n: vec![400], solver: Settings { method: Method::Gd, ..Settings::default() }, ..figure() },
+        Spec { n: vec![400], solver: SolverSettings { method: Method::Gd, ..SolverSettings::default() }, ..figure() },
         // The fused kernel: the least of everything, separable data, two groups at its widest, and many spans.
         Spec { signal: "x1".into(), l2: vec![0.5], ..shape(1, 1, 1) },
         Spec { rho: vec![0.0], trials: 5, ..shape(60, 50, 1) },

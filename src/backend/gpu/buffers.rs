@@ -1,0 +1,145 @@
+//! One batch's device memory.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable, cast_slice};
+use wgpu::{Buffer, BufferUsages};
+
+use super::{Gpu, Layout};
+use crate::data::{Source, normal_draws};
+use crate::objective::FitObjective;
+use crate::solver::{Matrices, Problem};
+
+/// Transfers go in pieces of this size: running out of staging memory would lose the device.
+pub const STAGING_BYTES: u64 = 16 << 20;
+pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
+
+/// `Fit` in `common.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RawFit {
+    flip_thresholds: [u32; 2],
+    own: [f32; 2],
+    mirrored: [f32; 2],
+    l2: f32,
+    curvature: f32,
+    knob_and_padding: [f32; 2],
+}
+
+impl From<&FitObjective> for RawFit {
+    fn from(fit: &FitObjective) -> Self {
+        Self {
+            flip_thresholds: fit.flips,
+            own: fit.weighting.own.map(|weight| weight as f32),
+            mirrored: fit.weighting.mirrored.map(|weight| weight as f32),
+            l2: fit.l2 as f32,
+            curvature: fit.curvature() as f32,
+            knob_and_padding: [0.0; 2],
+        }
+    }
+}
+
+/// The rows that one binding holds, of every group.
+pub struct Slab {
+    pub rows: Range<usize>,
+    pub shape: Buffer,
+    pub features: Buffer,
+    /// The copy that matrix units read.
+    pub feature_blocks: Buffer,
+    pub labels: Buffer,
+    pub row_weights: Option<Buffer>,
+}
+
+pub struct Buffers {
+    pub slabs: Vec<Slab>,
+    pub segments: Buffer,
+    pub factors: Buffer,
+    pub addresses: Buffer,
+    pub penalties: Buffer,
+    pub fits: Buffer,
+    pub flip_counts: Buffer,
+    pub round: Buffer,
+    pub points: Buffer,
+    pub weight_blocks: Buffer,
+    pub scales: Buffer,
+    pub kept: Buffer,
+    pub gradients: Buffer,
+    pub vectors: Buffer,
+    pub slopes: Buffer,
+    pub partial_gradients: Buffer,
+    pub tallies: Buffer,
+    pub reports: Buffer,
+    pub staging: Buffer,
+}
+
+impl Buffers {
+    /// `None` if the device has no room for `groups` groups.
+    pub fn new(gpu: &Gpu, problem: &Problem, layout: &Layout, groups: usize) -> Option<Self> {
+        let (sizes, groups, size) = (layout.sizes(), groups as u64, problem.group_size as u64);
+        let per_group = |bytes: u64| gpu.buffer(STORAGE, groups * bytes);
+        let slab = |rows: Range<usize>| {
+            let (seed, clean_rows, boundary_width) =
+                problem.source().map_or((0, 0, None), |source| (source.seed, source.clean_rows, source.boundary_width));
+            let counts = [rows.start, rows.len(), problem.rows, layout.span_rows, layout.spans, layout.tallies]
+                .map(|count| count as u32);
+            let rest = [
+                seed as u32,
+                (seed >> 32) as u32,
+                clean_rows as u32,
+                (boundary_width.unwrap_or(0.0) as f32).to_bits(),
+                0,
+                0,
+            ];
+            let weights =
+                |weights: &[f64]| weights[rows.clone()].iter().map(|&weight| weight as f32).collect::<Vec<_>>();
+            // A shared table's buffers come with its first batch.
+            let own_rows = if matches!(problem.matrices, Matrices::Shared) { 0 } else { rows.len() as u64 };
+            Slab {
+                shape: gpu.buffer_with(BufferUsages::UNIFORM, cast_slice(&[counts, rest])),
+                features: per_group(own_rows * sizes.features_per_row),
+                feature_blocks: per_group(sizes.feature_blocks),
+                labels: per_group(rows.len() as u64 * 4),
+                row_weights: problem
+                    .row_weights
+                    .as_deref()
+                    .map(|all| gpu.buffer_with(STORAGE, cast_slice(&weights(all)))),
+                rows,
+            }
+        };
+        let staging_bytes =
+            STAGING_BYTES.min(groups * layout.group_bytes() + layout.shared_bytes()).next_multiple_of(16);
+        gpu.if_room(|| Self {
+            segments: gpu.buffer_with(STORAGE, cast_slice(&*normal_draws::SEGMENTS)),
+            factors: gpu.buffer_with(STORAGE, cast_slice(&problem.source().map_or(vec![[0; 2]], factors))),
+            slabs: layout.slabs().map(slab).collect(),
+            addresses: per_group(8),
+            penalties: per_group(sizes.features_per_row),
+            fits: per_group(size_of::<RawFit>() as u64 * size),
+            flip_counts: per_group(4 * size),
+            round: per_group(24 + 8 * size),
+            points: per_group(sizes.points),
+            weight_blocks: per_group(sizes.weight_blocks),
+            scales: per_group(8 * size),
+            kept: per_group(if problem.certify { sizes.points } else { 0 }),
+            gradients: per_group(sizes.points),
+            vectors: per_group(sizes.vectors),
+            slopes: per_group(sizes.slopes),
+            partial_gradients: per_group(sizes.partial_gradients),
+            tallies: per_group(sizes.tallies),
+            reports: per_group(40 * size),
+            staging: gpu.buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST, staging_bytes),
+        })
+    }
+}
+
+/// The signal as `labels.wgsl` reads it. It starts with a factor of one, so that it is never empty.
+pub fn factors(source: &Source) -> Vec<[u32; 2]> {
+    let one = source.d as u32;
+    let mut factors = vec![[one, 0]];
+    for term in source.signal.terms() {
+        let (last, others) = term.columns.split_last().unwrap_or((&source.d, &[]));
+        factors.extend(others.iter().map(|&column| [column as u32, 0]));
+        factors.push([*last as u32, (term.coefficient as f32).to_bits()]);
+    }
+    factors
+}

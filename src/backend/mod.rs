@@ -1,0 +1,4 @@
+//! The implementations of `solver::Backend`.
+
+pub mod cpu;
+pub mod gpu;

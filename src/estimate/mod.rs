@@ -1,0 +1,3 @@
+//! From rows and objectives to fitted scorers.
+
+pub mod kernel_sums;

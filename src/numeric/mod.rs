@@ -1,0 +1,13 @@
+//! Numerical building blocks that know nothing of classification.
+
+mod interrupt;
+pub mod lanes;
+pub mod normal;
+pub mod parallel;
+pub mod piecewise_linear;
+pub mod products;
+pub mod quadrature;
+pub mod roots;
+pub mod row_space;
+
+pub use interrupt::Interrupt;

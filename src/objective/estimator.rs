@@ -1,0 +1,47 @@
+//! Estimators and class weights, which both only weight the loss and its mirror image.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Weighting;
+use crate::Result;
+use crate::error::require;
+use crate::options::named;
+
+named!(
+    "snake_case",
+    pub enum Estimator {
+        /// The loss on corrupted labels (Lee and Barber, equation 2).
+        Plain,
+        /// Its mean over the flips, on clean labels (their section 2.1).
+        Smoothed,
+        /// Unbiased for the clean loss, on corrupted labels (van Rooyen et al., appendix E.1).
+        Corrected,
+    }
+);
+
+impl Estimator {
+    /// For class weights of negatives and positives.
+    pub fn weighting(self, rho: f64, classes: [f64; 2]) -> Weighting {
+        let (own, mirrored) = match self {
+            Self::Plain => (1.0, 0.0),
+            Self::Smoothed => (1.0 - rho, rho),
+            Self::Corrected => ((1.0 - rho) / (1.0 - 2.0 * rho), -rho / (1.0 - 2.0 * rho)),
+        };
+        Weighting {
+            own: classes.map(|weight| own * weight),
+            mirrored: [classes[1], classes[0]].map(|weight| mirrored * weight),
+        }
+    }
+
+    pub fn check(self, rho: f64) -> Result<()> {
+        require((0.0..=0.5).contains(&rho), "rho", rho, "a flip rate must be from 0 to 0.5")?;
+        require(
+            self != Self::Corrected || rho <= 0.4999,
+            "rho",
+            rho,
+            "the corrected estimator divides by 1 - 2 rho, so it needs rho <= 0.4999",
+        )
+    }
+}

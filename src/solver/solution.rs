@@ -1,0 +1,56 @@
+//! What solving gives back.
+
+use super::Status;
+
+#[derive(Clone, Copy, Debug)]
+pub struct FitResult {
+    pub status: Status,
+    /// The minimum, or the infimum where there is no minimiser. For a linear loss it is the value at zero.
+    pub objective: f64,
+    pub rounds: u32,
+    /// Whether descent ended without meeting any of its rules.
+    pub stalled: bool,
+    /// Whether Newton's method took the fit over, in float64.
+    pub finished_in_float64: bool,
+    /// It converged at no cost at all, and every longer vector does as well.
+    pub costless: bool,
+    /// It has no unique minimiser, and its weights are those that `exact::tie_break` defines.
+    pub tie_broken: bool,
+}
+
+impl FitResult {
+    pub fn new(status: Status, objective: f64, rounds: u32) -> Self {
+        Self {
+            status,
+            objective,
+            rounds,
+            stalled: false,
+            finished_in_float64: false,
+            costless: false,
+            tie_broken: false,
+        }
+    }
+
+    /// Among starts: proof that there is no lower bound wins, then the lowest that settled, then the lowest of the rest.
+    pub fn beats(&self, other: &Self) -> bool {
+        let rank =
+            |result: &Self| (result.status != Status::Unbounded, result.status == Status::Unfinished, result.objective);
+        rank(self) < rank(other)
+    }
+}
+
+/// The results of one batch, by slot.
+pub struct Solution {
+    pub(super) group_size: usize,
+    pub(super) width: usize,
+    pub(super) results: Vec<FitResult>,
+    pub(super) weights: Vec<f64>,
+}
+
+impl Solution {
+    /// The result and weights of one group's fit. A linear loss gives minus its gradient instead.
+    pub fn fit(&self, group: usize, member: usize) -> (FitResult, &[f64]) {
+        let slot = group * self.group_size + member;
+        (self.results[slot], &self.weights[slot * self.width..][..self.width])
+    }
+}

@@ -1,0 +1,4 @@
+//! Metrics of fits, their running sums, and intervals.
+
+pub mod mean;
+pub mod ranking;
