@@ -1,11 +1,6 @@
 //! The parts of a sweep, one at a time: drawing, a round, a whole solve and scoring.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use flipfit::objective::Loss;
-use flipfit::runtime::{BackendChoice, Engine, Hardware};
-use flipfit::solver::{self, StepRequest};
-use flipfit::study::{Design, ShapeSplit, Spec, Sweep};
-use flipfit::theory::Risks;
 
 const SHAPES: [(&str, usize, usize, u32); 3] =
     [("tall", 2000, 50, 21), ("short", 400, 50, 21), ("wide", 10_240, 1024, 32)];
@@ -20,19 +15,18 @@ fn backends(criterion: &mut Criterion) {
                 &Hardware { backend, ..Hardware::default() },
             )
             .unwrap();
-            let stage = ShapeSplit::new(&sweep.design, None, 0, &sweep.engine);
-            let problem = &stage.problem;
+            let scenario = Scenario::new(sweep.design(), None, 0, &sweep.engine().interrupt);
+            let problem = &scenario.problem;
             let mut workspace =
-                sweep.engine.workspace(problem, sweep.engine.plan(problem, usize::MAX).capacity).unwrap();
-            let groups: Vec<_> = stage.lots(0..workspace.capacity()).into_iter().map(|lot| lot.group).collect();
-            let (requests, mut reports) = (StepRequest::stay_all(problem, &groups, 0.0), Vec::new());
-            solver::solve(&mut *workspace, problem, &groups).unwrap();
+                sweep.engine().workspace(problem, sweep.engine().plan(problem, usize::MAX).capacity).unwrap();
+            let groups: Vec<_> =
+                scenario.plans(0..workspace.capacity()).iter().map(|plan| scenario.group(plan)).collect();
+            let (requests, mut reports) = (StepRequest::evaluate_all(problem, &groups, 0.0), Vec::new());
+            solve(&mut *workspace, problem, &groups).unwrap();
 
             let mut group = criterion.benchmark_group(format!("{backend}/{name}"));
             group.sample_size(10).throughput(Throughput::Elements(requests.len() as u64));
-            group.bench_function("solve", |bencher| {
-                bencher.iter(|| solver::solve(&mut *workspace, problem, &groups).unwrap())
-            });
+            group.bench_function("solve", |bencher| bencher.iter(|| solve(&mut *workspace, problem, &groups).unwrap()));
             // Elements here are floating-point operations.
             group.throughput(Throughput::Elements((4 * n * d * requests.len()) as u64));
             group.bench_function("round", |bencher| bencher.iter(|| workspace.round(&requests, &mut reports).unwrap()));

@@ -1,4 +1,4 @@
-// ChaCha8 at the addresses of src/model/stream.rs.
+// ChaCha8 at the addresses of src/data/stream.rs.
 
 const D = {{ d }}u;
 const FEATURES = 0u;

@@ -12,7 +12,7 @@ struct Slab {
     n: u32,
     span_rows: u32,
     spans: u32, // of the whole matrix
-    tallies: u32, // per fit, over the whole matrix
+    partial_sums: u32, // per fit, over the whole matrix
     seed: vec2u,
     clean_rows: u32,
     boundary_width: f32,
@@ -24,19 +24,20 @@ struct Fit {
     mirrored: vec2f,
     l2: f32,
     curvature: f32,
-    knob: f32,
+    smoothing: f32,
+    tilt: f32,
 }
 
 struct Round {
     number: u32,
     groups: u32,
-    orders: u32,
-    // (group, mask of its live fits) for each live group, then (packed order, amount) for each live fit.
+    requests: u32,
+    // (group, mask of its live fits) for each live group, then (packed request, amount) for each live fit.
     entries: array<vec2u>,
 }
 
 // One fit's results over some rows. The round's number shows that the work was really done.
-struct Tally {
+struct PartialSums {
     sums: vec4f, // loss, gap, growth, least margin
     rows: u32,
     round: u32,

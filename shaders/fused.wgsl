@@ -4,12 +4,12 @@
 {% include "inputs.wgsl" %}
 
 @group(0) @binding(5) var<storage, read_write> partial_gradients: array<vec4f>; // [slot][span][quad]
-@group(0) @binding(6) var<storage, read_write> tallies: array<Tally>; // [slot][span]
+@group(0) @binding(6) var<storage, read_write> partial_sums: array<PartialSums>; // [slot][span]
 
 const THREADS = 64u; // and rows staged at once
 var<workgroup> tile: array<vec4f, THREADS * QUADS>;
 var<workgroup> tile_labels: array<u32, THREADS>;
-var<workgroup> thread_tallies: array<Tally, THREADS>;
+var<workgroup> thread_tallies: array<PartialSums, THREADS>;
 var<workgroup> slots: array<u32, 32>;
 
 @compute @workgroup_size(THREADS)
@@ -27,7 +27,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     var gradient{{ q }} = vec4f();
     {% endfor %}
     let fit = fit_settings[slot];
-    var tally = Tally(NO_SUMS, 0u, round.number);
+    var partial = PartialSums(NO_SUMS, 0u, round.number);
 
     let end = min((id.z + 1u) * slab.span_rows, slab.rows);
     for (var first = id.z * slab.span_rows; first < end; first += THREADS) {
@@ -47,20 +47,20 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
             sum = fma(x{{ q }}, w{{ q }}, sum);
             {% endfor %}
             let positive = ((tile_labels[row] >> member) & 1u) == 1u;
-            let slope = vec4f(add_row(&tile_sums, (sum.x + sum.y) + (sum.z + sum.w), positive, fit, first + row));
-            tally.rows++;
+            let slope = vec4f(add_row(&tile_sums, (sum.x + sum.y) + (sum.z + sum.w), positive, fit, group * slab.rows + first + row));
+            partial.rows++;
             {% for q in range(quads) %}
             gradient{{ q }} = fma(slope, x{{ q }}, gradient{{ q }});
             {% endfor %}
         }
-        tally.sums = merge(tally.sums, tile_sums);
+        partial.sums = merge(partial.sums, tile_sums);
         workgroupBarrier();
     }
 
     {% for q in range(quads) %}
     tile[thread * QUADS + {{ q }}u] = gradient{{ q }};
     {% endfor %}
-    thread_tallies[thread] = tally;
+    thread_tallies[thread] = partial;
     if thread < fits {
         slots[thread] = slot;
     }
@@ -76,9 +76,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     if thread < fits {
         for (var s = 1u; s < slices; s++) {
             let other = thread_tallies[s * fits + thread];
-            tally.sums = merge(tally.sums, other.sums);
-            tally.rows += other.rows;
+            partial.sums = merge(partial.sums, other.sums);
+            partial.rows += other.rows;
         }
-        tallies[slot * slab.tallies + span] = tally;
+        partial_sums[slot * slab.partial_sums + span] = partial;
     }
 }

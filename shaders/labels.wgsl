@@ -1,4 +1,4 @@
-// Draws clean labels and flips them for each fit, as src/model/source.rs does.
+// Draws clean labels and flips them for each fit, as src/data/source.rs does.
 // A thread takes four rows. Workgroups are (piece of a span, group, span).
 {% include "common.wgsl" %}
 {% include "chacha.wgsl" %}

@@ -23,26 +23,26 @@ struct Report {
 @group(0) @binding(3) var<storage> points: array<vec4f>;
 @group(0) @binding(4) var<storage> vectors: array<vec4f>;
 @group(0) @binding(5) var<storage> partial_gradients: array<vec4f>; // [slot][span][quad]
-@group(0) @binding(6) var<storage> tallies: array<Tally>; // [slot][tally]
+@group(0) @binding(6) var<storage> partial_sums: array<PartialSums>; // [slot][partial]
 @group(0) @binding(7) var<storage, read_write> gradients: array<vec4f>;
-@group(0) @binding(8) var<storage, read_write> reports: array<Report>; // [order]
+@group(0) @binding(8) var<storage, read_write> reports: array<Report>; // [request]
 @group(0) @binding(9) var<storage> unit_penalties: array<vec4f>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let order = order_for(id.y, thread);
-    let slot = order.slot;
+    let request = request_for(id.y, thread);
+    let slot = request.slot;
     let lane = thread % TEAM;
 
     var sums = NO_SUMS;
     var rows = 0u;
     // In runs, since one long sum of equal terms drifts.
-    for (var run = lane; run < slab.tallies; run += 64u * TEAM) {
+    for (var run = lane; run < slab.partial_sums; run += 64u * TEAM) {
         var run_sums = NO_SUMS;
-        for (var k = run; k < min(run + 64u * TEAM, slab.tallies); k += TEAM) {
-            let tally = tallies[slot * slab.tallies + k];
-            run_sums = merge(run_sums, tally.sums);
-            rows += select(0u, tally.rows, tally.round == round.number);
+        for (var k = run; k < min(run + 64u * TEAM, slab.partial_sums); k += TEAM) {
+            let partial = partial_sums[slot * slab.partial_sums + k];
+            run_sums = merge(run_sums, partial.sums);
+            rows += select(0u, partial.rows, partial.round == round.number);
         }
         sums = merge(sums, run_sums);
     }
@@ -50,7 +50,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     var extremes = vec2f(-sums.w, 0.0); // minus the least margin, the largest gradient entry
 
     var products = vec4f(); // base slope, slope, |gradient|^2, |point|^2
-    for (var quad = lane; quad < select(0u, QUADS, order.real); quad += TEAM) {
+    for (var quad = lane; quad < select(0u, QUADS, request.real); quad += TEAM) {
         var sum = vec4f();
         for (var span = 0u; span < slab.spans; span++) {
             sum += partial_gradients[(slot * slab.spans + span) * QUADS + quad];
@@ -73,9 +73,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     {% if extras %}
     let means = team_sum(sums, thread).yz / f32(slab.n);
     {% endif %}
-    if order.real && lane == 0u {
+    if request.real && lane == 0u {
         let complete = u32(losses.z) * 4096u + u32(losses.w) == slab.n;
-        reports[order.index] = Report(
+        reports[request.index] = Report(
             losses.x / f32(slab.n) + losses.y / 2.0,
             products.x,
             products.y,

@@ -4,7 +4,7 @@
 {% include "inputs.wgsl" %}
 
 @group(0) @binding(5) var<storage, read_write> slopes: array<vec4f>; // [group][row][FIT_QUADS]
-@group(0) @binding(6) var<storage, read_write> tallies: array<Tally>; // [slot][256 rows]
+@group(0) @binding(6) var<storage, read_write> partial_sums: array<PartialSums>; // [slot][256 rows]
 
 const FIT_QUADS = {{ 4 * halves }}u;
 const CHUNK = 4u; // quads staged at once
@@ -63,11 +63,11 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     {% endfor %}
     workgroupBarrier();
     if thread < GROUP_SIZE {
-        var tally = Tally(NO_SUMS, min(256u, slab.rows - first_row), round.number);
+        var partial = PartialSums(NO_SUMS, min(256u, slab.rows - first_row), round.number);
         for (var at = thread; at < 32u * 32u; at += 32u) {
-            tally.sums = merge(tally.sums, x_tile[at]);
+            partial.sums = merge(partial.sums, x_tile[at]);
         }
-        tallies[(group * GROUP_SIZE + thread) * slab.tallies + (slab.first_row + first_row) / 256u] = tally;
+        partial_sums[(group * GROUP_SIZE + thread) * slab.partial_sums + (slab.first_row + first_row) / 256u] = partial;
     }
 }
 
@@ -93,7 +93,7 @@ fn store_slopes(scores: array<vec4f, 8>, group: u32, first_row: u32, row: u32, f
         let bits = labels[at] >> (4u * fit_quad);
         slopes[at * FIT_QUADS + fit_quad] = vec4f(
             {% for k in range(4) %}
-            add_row(&sums{{ k }}, scores[{{ i }}][{{ k }}], (bits & {{ 2 ** k }}u) != 0u, fit{{ k }}, row{{ i }}),
+            add_row(&sums{{ k }}, scores[{{ i }}][{{ k }}], (bits & {{ 2 ** k }}u) != 0u, fit{{ k }}, at),
             {% endfor %}
         );
     }

@@ -1,4 +1,4 @@
-// Carries out the host's verdicts and forms each live fit's next point, as src/cpu/iterate.rs does.
+// Carries out the host's requests and forms each live fit's next point, as src/backend/cpu/iterate.rs does.
 {% include "common.wgsl" %}
 {% include "team.wgsl" %}
 
@@ -8,24 +8,24 @@
 @group(0) @binding(3) var<storage, read_write> points: array<vec4f>; // [slot][quad]
 @group(0) @binding(4) var<storage, read_write> vectors: array<vec4f>; // [slot][vector][quad]
 @group(0) @binding(5) var<storage> unit_penalties: array<vec4f>; // [group][quad]
-@group(0) @binding(6) var<storage, read_write> kept: array<vec4f>; // [slot][quad]
+@group(0) @binding(6) var<storage, read_write> saved: array<vec4f>; // [slot][quad]
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let order = order_for(id.y, thread);
-    let slot = order.slot;
+    let request = request_for(id.y, thread);
+    let slot = request.slot;
     let lane = thread % TEAM;
-    let turns = order.real && (order.verdict == BEGIN || order.verdict == ACCEPT);
+    let rebases = request.real && (request.action == BEGIN || request.action == ACCEPT);
     // Each thread touches only its own quads, so none waits for another's stores.
-    let end = select(0u, QUADS, turns);
+    let end = select(0u, QUADS, rebases);
 
     var direction: array<vec4f, SHARE>;
     for (var quad = lane; quad < end; quad += TEAM) {
         let point = points[slot * QUADS + quad];
         let gradient = gradients[slot * QUADS + quad];
         {% if memory %}
-        if order.verdict == ACCEPT {
-            let newest = pair(order, 0u);
+        if request.action == ACCEPT {
+            let newest = pair(request, 0u);
             vectors[stored(slot, newest, quad)] = point - vectors[stored(slot, BASE, quad)];
             vectors[stored(slot, newest + MEMORY, quad)] = gradient - vectors[stored(slot, BASE_GRADIENT, quad)];
         }
@@ -37,12 +37,12 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 
     var scale = 0.0;
     {% if memory %}
-    make_conjugate(order, select(0u, end, order.verdict == ACCEPT && order.moves > 1u), thread);
+    make_conjugate(request, select(0u, end, request.action == ACCEPT && request.moves > 1u), thread);
     var weights: array<f32, MEMORY>;
     var multiples: array<f32, MEMORY>;
     for (var age = 0u; age < MEMORY; age++) {
-        let known = select(0u, end, age < order.moves);
-        let at = pair(order, age);
+        let known = select(0u, end, age < request.moves);
+        let at = pair(request, age);
         var sums = vec4f();
         for (var quad = lane; quad < known; quad += TEAM) {
             let step = vectors[stored(slot, at, quad)];
@@ -68,8 +68,8 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     {% if memory %}
     for (var done = 0u; done < MEMORY; done++) {
         let age = MEMORY - 1u - done;
-        let known = select(0u, end, age < order.moves);
-        let at = pair(order, age);
+        let known = select(0u, end, age < request.moves);
+        let at = pair(request, age);
         var sum = 0.0;
         for (var quad = lane; quad < known; quad += TEAM) {
             sum += dot(vectors[stored(slot, at + MEMORY, quad)], direction[own(quad)]);
@@ -81,22 +81,23 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     }
     {% endif %}
 
-    for (var quad = lane; quad < select(0u, QUADS, order.real && order.verdict <= RETRY); quad += TEAM) {
-        if turns {
+    for (var quad = lane; quad < select(0u, QUADS, request.real && request.action <= RETRY); quad += TEAM) {
+        if rebases {
             vectors[stored(slot, DIRECTION, quad)] = direction[own(quad)];
         }
         let base = vectors[stored(slot, BASE, quad)];
-        points[slot * QUADS + quad] = fma(vec4f(order.amount), vectors[stored(slot, DIRECTION, quad)], base);
+        points[slot * QUADS + quad] = fma(vec4f(request.amount), vectors[stored(slot, DIRECTION, quad)], base);
     }
-    if order.real && order.verdict > RETRY {
+    if request.real && request.action > RETRY {
         if lane == 0u {
-            fits[slot].knob = order.amount;
+            fits[slot].smoothing = select(0.0, request.amount, request.action == EVALUATE);
+            fits[slot].tilt = select(request.amount, 0.0, request.action == EVALUATE);
         }
         for (var at = slot * QUADS + lane; at < (slot + 1u) * QUADS; at += TEAM) {
-            if order.verdict == KEEP {
-                kept[at] = points[at];
-            } else if order.verdict == RESTORE {
-                points[at] = kept[at];
+            if request.action == SAVE_AND_TILT {
+                saved[at] = points[at];
+            } else if request.action == RESTORE_AND_TILT {
+                points[at] = saved[at];
             }
         }
     }
@@ -114,14 +115,14 @@ fn preconditioner(slot: u32, quad: u32) -> vec4f {
 
 {% if memory %}
 // Which stored vector holds the move made `age` moves ago.
-fn pair(order: Order, age: u32) -> u32 {
-    return DIRECTION + 1u + (order.moves + MEMORY - age) % MEMORY;
+fn pair(request: Request, age: u32) -> u32 {
+    return DIRECTION + 1u + (request.moves + MEMORY - age) % MEMORY;
 }
 
 // Takes out of the newest pair the part that repeats the one before, where one parabola fits both.
-fn make_conjugate(order: Order, end: u32, thread: u32) {
-    let newest = stored(order.slot, pair(order, 0u), 0u);
-    let previous = stored(order.slot, pair(order, 1u), 0u);
+fn make_conjugate(request: Request, end: u32, thread: u32) {
+    let newest = stored(request.slot, pair(request, 0u), 0u);
+    let previous = stored(request.slot, pair(request, 1u), 0u);
     let to_change = MEMORY * QUADS;
     var sums = vec4f(); // each pair's step times each pair's change
     for (var quad = thread % TEAM; quad < end; quad += TEAM) {

@@ -1,4 +1,4 @@
-// For the kernels that work on a fit's vectors. A team of threads takes one order,
+// For the kernels that work on a fit's vectors. A team of threads takes one request,
 // and thread `lane` of it the quads lane, lane + TEAM, and so on.
 
 const TEAM = {{ team }}u;
@@ -12,27 +12,28 @@ const BASE_GRADIENT = 1u;
 const DIRECTION = 2u;
 const VECTORS = 3u + 2u * MEMORY;
 
-// `Verdict` in src/solver/backend.rs.
+// The codes of `Action`, from src/backend/gpu/wire.rs.
 const BEGIN = 0u;
 const ACCEPT = 1u;
 const RETRY = 2u;
-const KEEP = 4u;
-const RESTORE = 5u;
+const EVALUATE = 3u;
+const SAVE_AND_TILT = 4u;
+const RESTORE_AND_TILT = 5u;
 
-struct Order {
-    real: bool, // teams past the last order only keep the barriers company
+struct Request {
+    real: bool, // false for a team past the last request, which must still reach every barrier
     index: u32,
     slot: u32,
-    verdict: u32,
+    action: u32,
     moves: u32,
     amount: f32,
 }
 
-fn order_for(workgroup: u32, thread: u32) -> Order {
+fn request_for(workgroup: u32, thread: u32) -> Request {
     let index = (workgroup * THREADS + thread) / TEAM;
-    let entry = round.entries[round.groups + min(index, round.orders - 1u)];
-    let real = index < round.orders;
-    return Order(real, index, entry.x >> 8u, entry.x & 7u, (entry.x >> 3u) & 31u, bitcast<f32>(entry.y));
+    let entry = round.entries[round.groups + min(index, round.requests - 1u)];
+    let real = index < round.requests;
+    return Request(real, index, entry.x >> 8u, entry.x & 7u, (entry.x >> 3u) & 31u, bitcast<f32>(entry.y));
 }
 
 fn stored(slot: u32, vector: u32, quad: u32) -> u32 {

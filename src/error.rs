@@ -1,28 +1,67 @@
+//! Everything that can go wrong.
+
 use std::fmt::Display;
 use std::path::PathBuf;
 
+/// A value, or an `Error`.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why a job was refused, or ended early.
+#[non_exhaustive]
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// An option that cannot be run. Raised before any work is done.
-    #[error("invalid value '{value}' for '--{option}': {reason}")]
-    Input { option: &'static str, value: String, reason: String },
+    #[error("invalid value '{value}' for '--{}': {reason}", option.replace('_', "-"))]
+    Input {
+        /// The name of the option, which is also that of its field.
+        option: &'static str,
+        /// What was given.
+        value: String,
+        /// Why that will not do.
+        reason: String,
+    },
+    /// Options that cannot be used together.
+    #[error("{0}")]
+    Conflict(String),
     /// A file or folder that cannot be used as it is.
     #[error("{file}: {reason}")]
-    File { file: String, reason: String },
+    File {
+        /// Its path.
+        file: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A GPU was asked for, and there is none.
     #[error("no GPU adapter was found: install a Vulkan, Metal or DirectX 12 driver, or use --backend cpu")]
     NoAdapter,
+    /// The GPU failed, and opening it again did not help.
     #[error("the GPU failed: {0}")]
     Device(String),
+    /// A run that has a folder ended early, and can be resumed.
     #[error(
         "{cause}. {fits} finished fits are saved in {folder}. To go on, run the same command again, or `flipfit {command} --out {folder}`. `flipfit summary {folder}` shows them"
     )]
-    Stopped { cause: Box<Error>, folder: PathBuf, fits: usize, command: &'static str },
+    Stopped {
+        /// What ended it.
+        cause: Box<Error>,
+        /// Where it is saved.
+        folder: PathBuf,
+        /// How many fits are saved.
+        fits: usize,
+        /// The command that resumes it.
+        command: &'static str,
+    },
+    /// `Hardware::interrupt` was raised.
     #[error("interrupted")]
     Interrupted,
+    /// A file could not be written.
     #[error("cannot write {}: {source}", path.display())]
-    Write { path: PathBuf, source: std::io::Error },
+    Write {
+        /// Its path.
+        path: PathBuf,
+        /// What the system said.
+        source: std::io::Error,
+    },
 }
 
 impl Error {
@@ -36,9 +75,10 @@ impl Error {
 
     /// Whether the user can mend it by changing the request.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Input { .. } | Self::File { .. })
+        matches!(self, Self::Input { .. } | Self::Conflict(_) | Self::File { .. })
     }
 
+    /// Whether the job was interrupted, with or without a folder.
     pub fn is_interruption(&self) -> bool {
         matches!(if let Self::Stopped { cause, .. } = self { cause } else { self }, Self::Interrupted)
     }
@@ -51,4 +91,14 @@ impl Error {
 /// Refuses `value` of `option` unless `holds`.
 pub(crate) fn require(holds: bool, option: &'static str, value: impl Display, reason: impl Display) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::input(option, value, reason)) }
+}
+
+/// Refuses `value` of `option` unless it is from `low` to `high`.
+pub(crate) fn require_within(option: &'static str, value: f64, low: f64, high: f64) -> Result<()> {
+    require((low..=high).contains(&value), option, format!("{value:?}"), format!("it must be from {low:?} to {high:?}"))
+}
+
+/// Refuses `value` of `option` unless it is from 1 to `most`.
+pub(crate) fn require_count(option: &'static str, value: usize, most: usize) -> Result<()> {
+    require((1..=most).contains(&value), option, value, format!("it must be from 1 to {most}"))
 }

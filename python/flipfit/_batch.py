@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from typing_extensions import Unpack
 
 from . import _native
 from ._data import aligned
-from ._options import BatchOptions, words
+from ._options import keywords
 from ._progress import progress_bar
 
 STATUSES = np.array(["converged", "separable", "quasi_separable", "unbounded", "unfinished", "invalid"])
@@ -46,13 +45,23 @@ def _labels(y: NDArray[Any]) -> NDArray[np.int8]:
     return labels
 
 
+def _row_weights(given: ArrayLike, for_each_trial: tuple[int, ...], for_each_fit: tuple[int, ...]) -> NDArray[Any]:
+    weights = np.asarray(_unmasked(given), dtype=float)
+    if weights.shape not in (for_each_trial, for_each_fit) and weights.squeeze().shape != for_each_fit[-1:]:
+        raise ValueError(f"row_weights must be (n,), (trials, n) or of Y's shape {for_each_fit}, not {weights.shape}")
+    return aligned(weights).ravel()
+
+
 def fit_batch(
-    X: ArrayLike, Y: ArrayLike, *, row_weights: ArrayLike | None = None, **options: Unpack[BatchOptions]
+    X: ArrayLike, Y: ArrayLike, *, row_weights: ArrayLike | None = None, quiet: bool = False, **options: Any
 ) -> BatchResult:
     """Fits a linear classifier to each label vector: for simulations, bootstraps and permutation tests.
 
     X is (n, d) with Y (fits, n), or X is (trials, n, d) with Y (trials, fits, n). A label is 1 or True for a
     positive, and 0, -1 or False for a negative. There is no intercept unless `intercept=True`.
+
+    `row_weights` is (n,) for all fits, (trials, n) for each trial, or of Y's shape for each fit. The other keywords are
+    these options of `flipfit fit`: `loss`, `l2`, `estimator`, `rho`, `class_weights`, the solver's and the hardware's.
     """
     x, y = _unmasked(X), _unmasked(Y)
     if x.dtype.kind not in "fiub" or y.dtype.kind not in "fiub":
@@ -67,9 +76,9 @@ def fit_batch(
             f"X is (n, d) with Y (fits, n), or (trials, n, d) with (trials, fits, n), not {x.shape} with {y.shape}"
         )
     x = np.ascontiguousarray(x, dtype=np.float32 if x.dtype == np.float32 else np.float64)
-    arguments = words(["fit", "X"], {"intercept": False, **options}, BatchOptions)
-    weights = None if row_weights is None else np.asarray(row_weights, dtype=float).ravel().tolist()
-    with progress_bar(options.get("quiet", False)) as progress:
+    arguments = keywords({"intercept": False, **options})
+    weights = None if row_weights is None else _row_weights(row_weights, x.shape[:-1], y.shape)
+    with progress_bar(quiet) as progress:
         status, objective, found = _native.fit_batch(
             arguments, aligned(x).ravel(), _labels(y).ravel(), (x.shape[-2], x.shape[-1]), weights, progress
         )

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 from ._data import aligned
-from ._options import words
+from ._options import Plain, keywords
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -78,12 +78,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _words(self) -> list[str]:
+    def _keywords(self) -> list[tuple[str, "Plain | None"]]:
         options = self.get_params(deep=False)
         if hasattr(self.class_weights, "keys"):
             by_label = dict(options["class_weights"])
             options["class_weights"] = compute_class_weight(by_label, classes=self.classes_, y=self.classes_)
-        return words(["fit", "X"], options, Classifier)
+        return keywords(options)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "Classifier":
         """The larger of the two labels is the positive one."""
@@ -96,13 +96,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class")
-        self.status_, self.objective_, self._scorer = _native.fit(self._words(), aligned(x), labels == self.classes_[1])
+        found = _native.fit(self._keywords(), aligned(x), labels == self.classes_[1])
+        self.status_, self.objective_, self._scorer, is_settled = found
         for name in ("coef_", "intercept_"):
             self.__dict__.pop(name, None)
         if self.kernel == "linear":
             scorer = json.loads(self._scorer)
             self.coef_, self.intercept_ = np.array([scorer["weights"]]), np.array([scorer["intercept"]])
-        if self.status_ != "converged" and self.loss != "unhinged":
+        if not is_settled:
             warnings.warn(f"the fit is {self.status_}; a small l2 usually gives a minimiser", ConvergenceWarning, 2)
         return self
 
@@ -110,13 +111,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The score of each row. Above zero means `classes_[1]`."""
         check_is_fitted(self)
         x = validate_data(self, X, dtype=np.float64, reset=False)
-        return _native.scores(self._words(), self._scorer, aligned(x))
+        return _native.scores(self._keywords(), self._scorer, aligned(x))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
 
-    @available_if(lambda self: self.loss == "logistic")
+    @available_if(lambda self: _native.fits_log_odds(str(self.loss)))
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """For the logistic loss: the probability of each of `classes_`."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Columns: TypeAlias = list[tuple[str, NDArray[Any] | list[str]]]
+Inputs: TypeAlias = tuple[Columns | None, Columns | None]
 
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
@@ -33,12 +34,7 @@ def _values(column: pd.Series) -> NDArray[Any] | list[str]:
     return ["" if pd.isna(cell) else str(cell) for cell in column]
 
 
-def as_input(name: str, data: Any, label: str | None) -> tuple[list[str], Columns | None]:
-    """The words that name `data`, and its columns unless it is a file."""
-    if data is None:
-        return [], None
-    if isinstance(data, str | os.PathLike):
-        return [f"--{name}={os.fspath(data)}"], None
+def _columns(name: str, data: Any, label: str | None) -> Columns:
     if isinstance(data, tuple):
         frame, labels = _frame(data[0]), np.asarray(data[1])
         if labels.shape != (len(frame),):
@@ -48,4 +44,12 @@ def as_input(name: str, data: Any, label: str | None) -> tuple[list[str], Column
         frame = _frame(data)
     if not frame.columns.astype(str).is_unique:
         raise ValueError(f"two columns of {name} have the same name")
-    return [f"--{name}={name}"], [(str(column), _values(values)) for column, values in frame.items()]
+    return [(str(column), _values(values)) for column, values in frame.items()]
+
+
+def as_inputs(data: Any, test: Any, label: str | None) -> tuple[dict[str, Any], Inputs]:
+    """The keywords for those of `data` and `test` that are files, and the columns of the others."""
+    given = {name: value for name, value in [("data", data), ("test", test)] if value is not None}
+    paths = {name: value for name, value in given.items() if isinstance(value, str | os.PathLike)}
+    columns = {name: _columns(name, value, label) for name, value in given.items() if name not in paths}
+    return paths, (columns.get("data"), columns.get("test"))

@@ -1,131 +1,48 @@
-"""Keywords, and their way to the command line's words."""
+"""Keywords, on their way to the options that the native module declares."""
 
+import inspect
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias, TypedDict
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias, TypeVar
 
-Axis: TypeAlias = float | str | Iterable[float]
-"""A number, several, or a range as on the command line: "0:0.2:0.01" or "log:1e-4:0.1:32"."""
-Names: TypeAlias = str | Iterable[str]
-Path: TypeAlias = str | os.PathLike[str]
+import numpy as np
 
+from . import _native
 
-class HardwareOptions(TypedDict, total=False):
-    backend: Literal["auto", "gpu", "cpu", "reference"]
-    device: int | str
-    matrix_units: Literal["auto", "always", "never"]
-    memory: int | str
-    threads: int
-    quiet: bool
+Plain: TypeAlias = "bool | int | float | str | list[Plain]"
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class SolverOptions(HardwareOptions, total=False):
-    method: Literal["lbfgs", "gd"]
-    tol: float
-    max_rounds: int
-    intercept: bool
-
-
-class TrialOptions(SolverOptions, total=False):
-    n: Axis
-    d: Axis
-    signal: str
-    labels: Literal["logistic", "sign"]
-    rho: Axis
-    independent: bool
-    trials: int
-    first_trial: int
-    seed: int
-
-
-class StorageOptions(TypedDict, total=False):
-    out: Path
-    keep: Literal["fits", "weights"]
-    shard: str
-    export: Path
-
-
-class ThresholdOptions(TrialOptions, StorageOptions, total=False):
-    pass
-
-
-class VerifyOptions(TrialOptions, total=False):
-    label: str
-    positive: object
-    ignore: Names
-    categorical: Names
-    weight_column: str
-    decimal: Literal["point", "comma"]
-    test_fraction: float
-    splits: int
-    source: Literal["long-servedio", "mease"]
-    features: Literal["gaussian", "uniform"]
-    gamma: float
-    masses: Iterable[float]
-    test_size: int
-    noise: Literal["symmetric", "class", "boundary", "column"]
-    rho_negative: Axis
-    boundary_width: float
-    rate_column: str
-    clean_fraction: float
-    noisy_weight: float
-    loss: Names
-    estimator: Names
-    l2: Axis
-    class_weights: str | Iterable[float]
-    kernel: Literal["linear", "rbf"]
-    bandwidth: float
-    starts: int
-    scale: Literal["none", "standard", "minmax"]
-    threshold: Literal["zero", "tuned"]
-
-
-class SweepOptions(VerifyOptions, StorageOptions, total=False):
-    pass
-
-
-class ReproduceOptions(HardwareOptions, total=False):
-    data_dir: Path
-    trials: int
-    seed: int
-    out: Path
-
-
-class BatchOptions(SolverOptions, total=False):
-    loss: str
-    l2: float
-    estimator: Literal["plain", "smoothed", "corrected"]
-    rho: float
-    class_weights: str | Iterable[float]
-
-
-def _text(value: Any) -> str:
+def _plain(name: str, value: Any) -> Plain:
+    if isinstance(value, Mapping) or (name == "class_weights" and (hasattr(value, "keys") or isinstance(value, set))):
+        kind = type(value).__name__
+        raise ValueError(f"{name} must be a list in order, not a {kind}: classes are negative, positive")
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0:
-        return ",".join(map(_text, value))
-    return str(value)
+        return os.fsdecode(value)
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0:
+        return [_plain(name, item) for item in value]
+    value = value[()] if isinstance(value, np.ndarray) else value
+    if isinstance(value, np.floating):
+        # A float32 of 0.1 stands for 0.1, not for the 0.10000000149 that widening it would give.
+        return float(str(value))
+    if isinstance(value, np.integer | np.bool_):
+        return value.item()
+    return value if isinstance(value, bool | int | float) else str(value)
 
 
-def words(command: list[str], options: Mapping[str, Any], known: type) -> list[str]:
-    """`known` is the class of options that the caller takes."""
-    if unknown := sorted(set(options) - set(known.__annotations__)):
-        raise TypeError(f"unexpected keyword {unknown[0]!r}")
-    found = list(command)
-    for name, value in options.items():
-        flag = name.replace("_", "-")
-        if value is None:
-            continue
-        if isinstance(value, Mapping) or (
-            name == "class_weights" and (hasattr(value, "keys") or isinstance(value, set))
-        ):
-            raise ValueError(
-                f"{name} must be a list in order, not a {type(value).__name__}: classes are negative, positive"
-            )
-        if name in ("intercept", "independent", "quiet"):
-            found += [f"--{flag}"] if value else ["--no-intercept"] * (name == "intercept")
-        elif text := _text(value):
-            found.append(f"--{flag}={text}")
-        elif name not in ("ignore", "categorical"):
-            raise ValueError(f"{name} is empty")
-    return found
+def keywords(options: Mapping[str, Any]) -> list[tuple[str, "Plain | None"]]:
+    """NumPy's and pandas' values become Python's own."""
+    return [(name, None if value is None else _plain(name, value)) for name, value in options.items()]
+
+
+def lists_options(study: Function) -> Function:
+    """Adds the options of the study of this name to its signature and its docstring, for `help` and for completion."""
+    signature = inspect.signature(study)
+    named = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+    options = [(name, text) for name, text in _native.options(study.__name__) if name not in signature.parameters]
+    added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name, _ in options]
+    entries = (textwrap.fill(f"{name}: {text}", 110, subsequent_indent="    ") for name, text in options)
+    study.__dict__["__signature__"] = signature.replace(parameters=named + added)
+    study.__doc__ = "\n".join([inspect.cleandoc(study.__doc__ or ""), "", *entries])
+    return study

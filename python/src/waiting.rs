@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
-use flipfit::Error;
-use flipfit::runtime::Hardware;
+use flipfit::{Error, Hardware};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -13,11 +12,12 @@ use pyo3::prelude::*;
 static OWNER: OnceLock<u32> = OnceLock::new();
 
 pub fn raise(error: Error) -> PyErr {
+    let message = flipfit::command::error_with_keywords(&error);
     match error {
-        _ if error.is_bad_input() => PyValueError::new_err(error.to_string()),
-        _ if error.is_interruption() => PyKeyboardInterrupt::new_err(error.to_string()),
-        Error::Write { .. } => PyOSError::new_err(error.to_string()),
-        _ => PyRuntimeError::new_err(error.to_string()),
+        _ if error.is_bad_input() => PyValueError::new_err(message),
+        _ if error.is_interruption() => PyKeyboardInterrupt::new_err(message),
+        Error::Write { .. } => PyOSError::new_err(message),
+        _ => PyRuntimeError::new_err(message),
     }
 }
 

@@ -95,3 +95,20 @@ def test_class_weights_are_taken_by_label(data):
 def test_a_refit_with_a_kernel_has_no_coefficients(data):
     model = flipfit.Classifier("unhinged", l2=1).fit(*data).set_params(kernel="rbf").fit(*data)
     assert not hasattr(model, "coef_") and not hasattr(model, "intercept_")
+
+
+@pytest.mark.parametrize("d", [3, 80])
+@pytest.mark.parametrize("for_each_fit", [False, True])
+def test_each_trial_or_fit_can_have_its_own_row_weights(backend, d, for_each_fit):
+    random = np.random.default_rng(d)
+    x = random.exponential(size=(4, 300, d))
+    y = random.logistic(size=(4, 2, 300)) < x[:, None, :, 0] - 1
+    weights = random.poisson(1, size=y.shape if for_each_fit else (4, 300))
+    found = flipfit.fit_batch(x, y, row_weights=weights, l2=0.05, intercept=True, backend=backend)
+    for trial, fit in np.ndindex(4, 2):
+        counts = weights[trial, fit] if for_each_fit else weights[trial]
+        model = LogisticRegression(C=1 / (0.05 * counts.sum()), tol=1e-12, max_iter=1000)
+        model.fit(x[trial].repeat(counts, 0), y[trial, fit].repeat(counts))
+        np.testing.assert_allclose(found.weights[trial, fit], model.coef_[0], atol=1e-3)
+    with pytest.raises(ValueError, match="row_weights must be"):
+        flipfit.fit_batch(x, y, row_weights=np.ones((2, 2, 300)))

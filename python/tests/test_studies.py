@@ -1,3 +1,4 @@
+import inspect
 import io
 import os
 import pickle
@@ -48,6 +49,32 @@ def test_bad_input_raises():
         flipfit.sweep(pd.DataFrame({"a": [1, None, 3], "y": [0, 1, 0]}))
     with pytest.raises(ValueError, match="row 3, column a"):
         flipfit.sweep(pd.DataFrame({"a": [1, 2, "oops"], "y": [0, 1, 0]}))
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (dict(rho_negative=0.7), "'0.7' for 'rho_negative'"),
+        (dict(max_rounds=2.5), "'2.5' for 'max_rounds': 2.5 is not a whole number"),
+        (dict(noisy_weight=2), "'noisy_weight': it needs `clean_fraction`"),
+        (dict(bandwidth=1), 'it needs `kernel="rbf"`'),
+        (dict(weight_column="w"), "`weight_column` needs a file: give `data`"),
+        (dict(independent="no"), "'independent': it must be true or false"),
+        (dict(l2=[]), "'l2': it is empty"),
+        (dict(tol=float("nan")), "'tol': NaN is not a finite number"),
+    ],
+)
+def test_errors_name_keywords(options, message):
+    with pytest.raises(ValueError, match=message) as raised:
+        flipfit.sweep(**options)
+    assert "--" not in str(raised.value)
+
+
+def test_values_keep_their_meaning_whatever_their_type():
+    expected = flipfit.sweep(n="50", d="3", rho="0.1,0.3", seed=str(2**64 - 1), trials="5").summary
+    typed = dict(n=np.array(50), d=3.0, rho=np.float32([0.1, 0.3]), seed=np.uint64(2**64 - 1), trials=np.int8(5))
+    pd.testing.assert_frame_equal(flipfit.sweep(intercept=np.False_, label=None, **typed).summary, expected)
+    assert "rho_negative" in inspect.signature(flipfit.sweep).parameters and "first_trial:" in flipfit.threshold.__doc__
 
 
 def test_every_form_of_the_data_gives_one_result(data, tmp_path):

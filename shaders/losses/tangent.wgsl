@@ -1,10 +1,10 @@
 // (2 atan(margin) - 1)^2.
-fn terms(margin: f32, knob: f32) -> Terms {
+fn terms(margin: f32, smoothing: f32) -> Terms {
     let miss = 2.0 * arctangent(margin) - 1.0;
     return Terms(miss * miss, 4.0 * miss / (1.0 + margin * margin), 0.0);
 }
 
-// WGSL lets the built-in be 4096 units off in the last place. This is the series of src/model/lanes.rs.
+// WGSL lets the built-in be 4096 units off in the last place. This is the series of src/numeric/lanes.rs.
 fn arctangent(x: f32) -> f32 {
     let size = abs(x);
     var turn = vec3f(0.0, size, 1.0); // an angle, and the tangent of the rest as a fraction

@@ -62,7 +62,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     }
 
     let span = slab.first_row / slab.span_rows + id.z;
-    store_tally(lane, sums, end - start, span);
+    store_partial_sums(lane, sums, end - start, span);
     {% for k in range(column_blocks) %}
     coopStoreT(gradient{{ k }}, &tile[0], PITCH);
     store_gradients(lane, span, {{ k }}u);

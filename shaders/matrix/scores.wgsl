@@ -38,7 +38,7 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     coopStoreT(score{{ i }}_{{ j }}, &tile[0], PITCH);
     store_slopes(&sums{{ j }}, lane{{ j }}, group, first + {{ i }}u * SIDE, 2u * (row_block + {{ i }}u) * FIT_BLOCKS + fit_block + {{ j }}u);
     {% endfor %}
-    store_tally(lane{{ j }}, sums{{ j }}, min(4u * SIDE, slab.rows - first), (slab.first_row + first) / (4u * SIDE));
+    store_partial_sums(lane{{ j }}, sums{{ j }}, min(4u * SIDE, slab.rows - first), (slab.first_row + first) / (4u * SIDE));
     {% endfor %}
 }
 

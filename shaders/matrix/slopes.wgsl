@@ -4,7 +4,7 @@
 @group(0) @binding(4) var<storage> weights: array<f16>; // [group][half][fit block][column block][place][column]
 @group(0) @binding(5) var<storage> labels: array<u32>;
 @group(0) @binding(6) var<storage> fit_settings: array<Fit>; // [slot]
-@group(0) @binding(7) var<storage, read_write> tallies: array<Tally>;
+@group(0) @binding(7) var<storage, read_write> partial_sums: array<PartialSums>;
 
 var<workgroup> lane_sums: array<vec4f, LANES>;
 
@@ -25,7 +25,7 @@ fn slope_halves(sums: ptr<function, vec4f>, lane: Lane, fit: Fit, row: u32, bits
     return split(select(0.0, lane.slope_scale * slope, row < slab.rows));
 }
 
-fn store_tally(lane: Lane, sums: vec4f, rows: u32, tally: u32) {
+fn store_partial_sums(lane: Lane, sums: vec4f, rows: u32, partial: u32) {
     lane_sums[lane.slice * SIDE + lane.column] = sums;
     workgroupBarrier();
     if lane.live && lane.slice == 0u {
@@ -33,7 +33,7 @@ fn store_tally(lane: Lane, sums: vec4f, rows: u32, tally: u32) {
         for (var slice = 1u; slice < SLICES; slice++) {
             total = merge(total, lane_sums[slice * SIDE + lane.column]);
         }
-        tallies[lane.slot * slab.tallies + tally] = Tally(total, rows, round.number);
+        partial_sums[lane.slot * slab.partial_sums + partial] = PartialSums(total, rows, round.number);
     }
     workgroupBarrier();
 }

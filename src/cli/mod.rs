@@ -1,77 +1,106 @@
-//! The command line. Only this folder names clap, prints or exits. The Python package reads its keywords through it too.
+//! The command line: a front on `command`. Only this folder names clap, prints or exits.
 
-mod devices;
-pub mod fit;
-mod folders;
-pub mod options;
+mod arguments;
+mod flags;
 mod output;
-mod predict;
-pub mod reproduce;
-pub mod sweep;
+mod study;
 mod tables;
-pub mod verify;
 
 use std::ffi::OsString;
+use std::path::Path;
 
+use arguments::{Command, Printed};
 use clap::Parser;
+use flags::Flags;
+use output::{Format, print, warn};
 
-/// Thousands of classifiers fitted to noisy labels at once, on the GPU or the CPU.
-#[derive(Parser)]
-#[command(name = "flipfit", bin_name = "flipfit", version)]
-pub enum Command {
-    /// Run a Monte Carlo sweep over flip rates. With no options it is Figure 1 of Lee and Barber
-    Sweep(Box<sweep::Arguments>),
-    /// Find the flip rate at which the minimiser begins to exist, and measure Lee and Barber's bounds
-    Threshold(Box<sweep::ThresholdArguments>),
-    /// Check a backend against the float64 reference. With no sweep options it takes built-in shapes
-    Verify(Box<verify::Arguments>),
-    /// Fit one model to a file, exactly
-    Fit(Box<fit::Arguments>),
-    /// Apply a saved model to a file
-    Predict(predict::Arguments),
-    /// Reproduce the results of the two papers. With no name it lists them
-    Reproduce(reproduce::Arguments),
-    /// Join the folders of a run's shards
-    Merge(folders::MergeArguments),
-    /// Print the results that a run folder holds, finished or not
-    Summary(folders::SummaryArguments),
-    /// Draw a run folder's plots again
-    Plot(folders::PlotArguments),
-    /// List the GPU adapters, and say which one `--backend auto` takes
-    Devices,
-}
+use crate::command::{self, FitRequest, Frames, PredictRequest, ReproduceRequest, Reproduced, Verified, VerifyRequest};
+use crate::solver::Status;
+use crate::{Result, io};
 
-impl Command {
-    /// For callers that show the error themselves.
-    pub fn read(arguments: impl IntoIterator<Item = String>) -> Result<Self, String> {
-        let first_paragraph = |error: clap::Error| {
-            error.to_string().split("\n\n").next().unwrap_or("").trim_start_matches("error: ").to_owned()
-        };
-        Self::try_parse_from(["flipfit".into()].into_iter().chain(arguments)).map_err(first_paragraph)
+/// Runs the `flipfit` command on these arguments, of which the first is its own name.
+///
+/// Returns the exit status: 0 for success, 1 for a failed run or check, 2 for bad input, and 130 for Ctrl-C.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    match Command::try_parse_from(arguments).map(execute) {
+        Err(usage) => usage.print().map_or(1, |()| usage.exit_code() as u8),
+        Ok(Ok(passed)) => u8::from(!passed),
+        Ok(Err(error)) => {
+            eprintln!("error: {error}");
+            match error {
+                _ if error.is_bad_input() => 2,
+                _ if error.is_interruption() => study::INTERRUPTED,
+                _ => 1,
+            }
+        }
     }
 }
 
-/// Returns the exit status: 0 for success, 1 for a failed run or check, 2 for bad input, and 130 for Ctrl-C.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let succeeded = match Command::try_parse_from(arguments) {
-        Err(error) => return error.print().map_or(1, |()| error.exit_code() as u8),
-        Ok(Command::Sweep(arguments)) => sweep::run(*arguments),
-        Ok(Command::Threshold(arguments)) => sweep::run_threshold(*arguments),
-        Ok(Command::Verify(arguments)) => verify::run(*arguments),
-        Ok(Command::Fit(arguments)) => fit::run(*arguments),
-        Ok(Command::Predict(arguments)) => predict::run(arguments),
-        Ok(Command::Reproduce(arguments)) => reproduce::run(arguments),
-        Ok(Command::Merge(arguments)) => folders::merge(arguments),
-        Ok(Command::Summary(arguments)) => folders::summary(arguments),
-        Ok(Command::Plot(arguments)) => folders::plot(arguments),
-        Ok(Command::Devices) => devices::run(),
+/// Returns whether the command's own check passed, if it has one.
+fn execute(command: Command) -> Result<bool> {
+    let show = |output, (results, notes)| {
+        warn(notes);
+        study::show(&output, &results)
     };
-    succeeded.map(|succeeded| u8::from(!succeeded)).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        match error {
-            _ if error.is_bad_input() => 2,
-            _ if error.is_interruption() => sweep::INTERRUPTED,
-            _ => 1,
+    match command {
+        Command::Sweep(Printed { request: Flags(request), output }) => {
+            study::run(&request.run.hardware.clone(), request.run.out.is_some(), &output, || {
+                request.load(Frames::default())
+            })
         }
-    })
+        Command::Threshold(Printed { request: Flags(request), output }) => {
+            study::run(&request.run.hardware.clone(), request.run.out.is_some(), &output, || request.load())
+        }
+        Command::Verify(options) => return verify(options),
+        Command::Fit { file, options } => return fit(&file, options),
+        Command::Predict { model, file, options } => predict(&model, &file, options),
+        Command::Reproduce { name: Some(name), options } => return reproduce(&name, options),
+        Command::Reproduce { name: None, .. } => print(&tables::paper_results()),
+        Command::Merge { folders, out, output } => show(output, command::merge(&folders, &out)?),
+        Command::Summary { folder, output } => show(output, command::summary(&folder)?),
+        Command::Plot { folder } => {
+            let (paths, notes) = command::plot(&folder)?;
+            warn(notes);
+            print(&paths.iter().map(|path| format!("{}\n", path.display())).collect::<String>())
+        }
+        Command::Devices => print(&tables::devices(&command::devices())),
+    }
+    .map(|()| true)
+}
+
+fn verify(Printed { request: Flags(request), output }: Printed<VerifyRequest>) -> Result<bool> {
+    request.hardware.limit_threads();
+    let Verified { rows, agrees, conclusion, notes, .. } = request.run(Frames::default(), &mut output.progress())?;
+    warn(notes);
+    output.rows(&rows, || format!("{}\n{conclusion}", tables::checks(&rows))).map(|()| agrees)
+}
+
+fn fit(file: &Path, Printed { request: Flags(request), output }: Printed<FitRequest>) -> Result<bool> {
+    request.fit.hardware.limit_threads();
+    let (report, saved) = request.run(file)?;
+    let terms = report.terms();
+    let printed = match output.format {
+        Format::Json => print(&io::to_json(&report)),
+        _ => output.rows(&terms, || tables::fit(&report, &terms)),
+    };
+    warn(report.warnings);
+    saved.and(printed).map(|()| report.status != Status::Unfinished)
+}
+
+fn predict(
+    model: &Path,
+    file: &Path,
+    Printed { request: Flags(request), output }: Printed<PredictRequest>,
+) -> Result<()> {
+    request.hardware.limit_threads();
+    let (rows, notes) = request.run(model, file)?;
+    warn(notes);
+    output.rows(&rows, || tables::predictions(&rows))
+}
+
+fn reproduce(name: &str, Printed { request: Flags(request), output }: Printed<ReproduceRequest>) -> Result<bool> {
+    request.hardware.limit_threads();
+    let Reproduced { claims, holds, notes, .. } = request.run(name, &mut output.progress())?;
+    warn(notes);
+    output.rows(&claims, || tables::claims(&claims, holds)).map(|()| holds)
 }

@@ -95,7 +95,7 @@ pub fn estimate(mean: Option<f64>, error: Option<f64>) -> String {
 
 /// At most `digits` significant digits, or blank.
 pub fn optional(value: Option<f64>, digits: usize) -> String {
-    value.map_or(String::new(), |value| io::plot::short(value, digits))
+    value.map_or(String::new(), |value| io::short(value, digits))
 }
 
 pub fn warn(notes: impl IntoIterator<Item = String>) {

@@ -1,9 +1,14 @@
-//! The studies' results as tables for reading. CSV and JSON have more columns.
+//! Results as tables for reading. CSV and JSON have more columns.
+
+use bytesize::ByteSize;
+use strum::VariantArray;
 
 use super::output::{count, estimate, optional, table};
 use crate::backend::gpu::Profile;
-use crate::io::plot::short;
+use crate::command::{CheckRow, Devices, FitReport, Prediction};
+use crate::io::short;
 use crate::objective::Estimator;
+use crate::study::reproduce::{Claim, PaperResult, RULES};
 use crate::study::sweep::SweepRow;
 use crate::study::threshold::ThresholdRow;
 
@@ -144,4 +149,139 @@ pub fn profile(profile @ Profile { kernels, seconds }: &Profile) -> String {
         ],
     );
     format!("{table}the device was busy for {} of the {seconds:.3} s that were timed\n", share(profile.busy_seconds()))
+}
+
+pub fn fit(report: &FitReport, terms: &[serde_json::Value]) -> String {
+    let mut text = format!(
+        "{} loss on {} rows, with {} as the positive label: {}\n{} {}, training error {}, training AUC {}\n",
+        report.loss,
+        report.rows,
+        report.positive_label,
+        report.status,
+        if report.objective_is_infimum { "infimum" } else { "objective" },
+        short(report.objective, 9),
+        short(report.train_error, 4),
+        short(report.train_auc, 4),
+    );
+    let extras = [("threshold", report.threshold), ("bandwidth", report.bandwidth), ("MMD", report.mmd)];
+    text.extend(extras.into_iter().filter_map(|(name, value)| Some(format!("{name} {}\n", short(value?, 6)))));
+    let show = |value: &serde_json::Value| {
+        value.as_f64().map_or_else(|| value.as_str().unwrap_or("").into(), |value| short(value, 7))
+    };
+    let columns =
+        table(terms, &[("term", &|term| show(&term["term"])), ("coefficient", &|term| show(&term["coefficient"]))]);
+    if terms.is_empty() { text } else { format!("{text}\n{columns}") }
+}
+
+pub fn claims(claims: &[Claim], holds: bool) -> String {
+    let verdict =
+        |agrees: Option<bool>| agrees.map_or("", |agrees| if agrees { "agrees" } else { "DIFFERS" }).to_owned();
+    let mut text = table(
+        claims,
+        &[
+            ("item", &|claim| claim.item.clone()),
+            ("case", &|claim| claim.case.clone()),
+            ("quantity", &|claim| claim.quantity.clone()),
+            ("flipfit", &|claim| {
+                if claim.standard_error.is_some() {
+                    estimate(claim.flipfit, claim.standard_error)
+                } else {
+                    optional(claim.flipfit, 7)
+                }
+            }),
+            ("paper", &|claim| optional(claim.paper, 7)),
+            ("", &|claim| verdict(claim.agrees_with_paper)),
+            ("recomputed", &|claim| optional(claim.recomputed, 7)),
+            ("", &|claim| claim.remark.map_or(verdict(claim.agrees_with_recomputed), String::from)),
+        ],
+    );
+    text += &format!("\n{RULES}\n\n");
+    for claims in claims.chunk_by(|a, b| a.item == b.item) {
+        let score = |of: fn(&Claim) -> Option<bool>| {
+            format!(
+                "{} of {}",
+                claims.iter().filter(|claim| of(claim) == Some(true)).count(),
+                claims.iter().filter_map(of).count()
+            )
+        };
+        let (paper, recomputed) = (score(|claim| claim.agrees_with_paper), score(|claim| claim.agrees_with_recomputed));
+        text += &format!(
+            "{}: {paper} agree with the paper, and {recomputed} with the recomputed values.\n",
+            claims[0].item
+        );
+    }
+    text + if holds {
+        "flipfit matches the recomputed values. docs/papers.md explains where the papers differ.\n"
+    } else {
+        "flipfit DOES NOT MATCH the recomputed values.\n"
+    }
+}
+
+pub fn checks(rows: &[CheckRow]) -> String {
+    let size =
+        |value: f64| if value.fract() == 0.0 && value < 1e9 { value.to_string() } else { format!("{value:.2e}") };
+    let place = |row: &CheckRow| {
+        format!(
+            "n {}, d {}, trial {}, {} {}, rho {}",
+            row.n,
+            row.d,
+            row.trial,
+            row.estimator,
+            row.loss,
+            short(row.rho, 6)
+        )
+    };
+    table(
+        rows,
+        &[
+            ("check", &|row| row.check.clone()),
+            ("worst", &|row| size(row.worst)),
+            ("tolerance", &|row| size(row.tolerance)),
+            ("", &|row| if row.passed { "ok" } else { "FAILED" }.into()),
+            ("worst fit", &|row| if row.worst == 0.0 { String::new() } else { place(row) }),
+        ],
+    )
+}
+
+pub fn predictions(rows: &[Prediction]) -> String {
+    table(
+        rows,
+        &[
+            ("row", &|row| row.row.to_string()),
+            ("score", &|row| optional(Some(row.score), 6)),
+            ("prediction", &|row| row.prediction.clone()),
+            ("probability", &|row| optional(row.probability, 6)),
+            ("witness", &|row| optional(row.witness, 6)),
+        ],
+    )
+}
+
+pub fn paper_results() -> String {
+    let lines = PaperResult::VARIANTS.iter().map(|name| format!("{:<17}{}\n", name.to_string(), name.covers()));
+    lines.collect::<String>() + "all              everything that needs no file\n"
+}
+
+pub fn devices(Devices { adapters, automatic }: &Devices) -> String {
+    let adapters: Vec<_> = adapters.iter().enumerate().collect();
+    let listing = table(
+        &adapters,
+        &[
+            ("device", &|(index, _)| index.to_string()),
+            ("name", &|(_, adapter)| adapter.name.clone()),
+            ("kind", &|(_, adapter)| adapter.kind.into()),
+            ("api", &|(_, adapter)| adapter.api.clone()),
+            ("driver", &|(_, adapter)| adapter.driver.clone()),
+            ("largest binding", &|(_, adapter)| ByteSize(adapter.binding_bytes).to_string()),
+            ("matrix units", &|(_, adapter)| {
+                adapter.units.map_or("none".into(), |units| format!("{0} x {0}", units.side))
+            }),
+        ],
+    );
+    match automatic {
+        Some(adapter) => {
+            format!("{listing}\n--backend auto takes {} for large jobs, and cpu for small ones.\n", adapter.name)
+        }
+        None if adapters.is_empty() => "No GPU adapter was found, so --backend auto takes cpu.\n".into(),
+        None => format!("{listing}\n--backend auto takes cpu, which is faster than a software adapter.\n"),
+    }
 }

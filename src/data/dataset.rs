@@ -1,20 +1,22 @@
-//! Labelled rows held in memory, and the scaling of their columns.
+//! Labelled rows held in memory.
 
-use faer::Mat;
-use serde::{Deserialize, Serialize};
-
-use crate::Result;
+use super::row_weights;
 use crate::error::require;
+use crate::{Error, Result};
 
 /// Sums of squares of larger values would overflow.
 pub const LARGEST_VALUE: f64 = 1e100;
 
+/// Labelled rows, held column by column.
 #[derive(Clone, Debug, Default)]
 pub struct Dataset {
+    /// One for each column.
     pub names: Vec<String>,
+    /// The features.
     pub columns: Vec<Vec<f64>>,
+    /// True for a positive row.
     pub labels: Vec<bool>,
-    /// Each row's share of the flip rate, from 0 to 1.
+    /// For `Noise::Column`: the factor, from 0 to 1, by which each row multiplies the flip rate.
     pub exposures: Option<Vec<f64>>,
     /// How many copies each row stands for.
     pub weights: Option<Vec<f64>>,
@@ -31,11 +33,12 @@ impl Dataset {
         }
     }
 
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         self.labels.len()
     }
 
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         require(self.rows() > 0 && !self.columns.is_empty(), "data", "", "it needs a row and a feature at least")?;
         require(
             self.names.len() == self.columns.len(),
@@ -70,10 +73,12 @@ impl Dataset {
                 "all its values are below 1e-100 in size",
             )?;
         }
-        Ok(())
+        let stray_rate = self.exposures.iter().flatten().find(|rate| !(0.0..=1.0).contains(*rate));
+        stray_rate.map_or(Ok(()), |rate| Err(Error::input("rate-column", rate, "a rate must be from 0 to 1")))?;
+        row_weights::check("weight-column", self.weights.as_deref(), self.rows())
     }
 
-    pub fn select(&self, rows: &[usize]) -> Self {
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let pick = |values: &Vec<f64>| rows.iter().map(|&row| values[row]).collect();
         Self {
             names: self.names.clone(),
@@ -85,12 +90,12 @@ impl Dataset {
     }
 
     /// The rows whose weight is above zero.
-    pub fn present_rows(&self) -> Vec<usize> {
+    pub(crate) fn present_rows(&self) -> Vec<usize> {
         (0..self.rows()).filter(|&row| self.weights.as_ref().is_none_or(|weights| weights[row] > 0.0)).collect()
     }
 
     /// Changes with any value, so that a run can tell whether it still has the same data.
-    pub fn fingerprint(&self) -> u32 {
+    pub(crate) fn fingerprint(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
         let columns = self.columns.iter().chain(&self.exposures).chain(&self.weights);
         columns.for_each(|column| hasher.update(bytemuck::cast_slice(column)));

@@ -1,5 +1,7 @@
 //! Weights of rows. A row of weight k counts as k copies of it.
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::error::require;
 
@@ -15,22 +17,18 @@ pub fn positive_share(labels: impl Iterator<Item = bool>, weights: Option<&[f64]
     positive / all
 }
 
-/// Scaled to a mean of one.
-pub fn normalised(weights: impl Iterator<Item = f64> + Clone) -> std::sync::Arc<[f64]> {
+/// `weights`, scaled to a mean of one.
+pub fn normalised(weights: impl Iterator<Item = f64> + Clone) -> Arc<[f64]> {
     let mean = weights.clone().sum::<f64>() / weights.clone().count() as f64;
     weights.map(|weight| weight / mean).collect()
 }
 
-pub fn check(weights: Option<&[f64]>, rows: usize) -> Result<()> {
+/// Refuses `weights`, which the user gave as `option`, unless they can serve for this many rows.
+pub fn check(option: &'static str, weights: Option<&[f64]>, rows: usize) -> Result<()> {
     let Some(weights) = weights else { return Ok(()) };
-    require(
-        weights.len() == rows,
-        "weight-column",
-        format!("{} weights", weights.len()),
-        format!("there are {rows} rows"),
-    )?;
+    require(weights.len() == rows, option, format!("{} weights", weights.len()), format!("there are {rows} rows"))?;
     weights.iter().try_for_each(|weight| {
-        require((0.0..=1e100).contains(weight), "weight-column", weight, "a weight must be finite and not negative")
+        require((0.0..=1e100).contains(weight), option, weight, "a weight must be finite and not negative")
     })?;
-    require(weights.iter().any(|&weight| weight > 0.0), "weight-column", 0, "all weights are zero")
+    require(weights.iter().any(|&weight| weight > 0.0), option, 0, "all weights are zero")
 }

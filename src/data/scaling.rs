@@ -9,7 +9,9 @@ use crate::options::named;
 
 named!(
     "snake_case",
+    /// How columns are scaled before a fit.
     pub enum Scale {
+        /// They are left as they are.
         None,
         /// Mean 0 and variance 1.
         Standard,

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::stream::{Address, Purpose};
-use super::{Dataset, Polynomial, noise, normal_draws};
+use super::{Dataset, Features, Polynomial, noise};
 use crate::numeric::lanes::{Lanes, exp_minus, load, splat, store};
 use crate::objective::loss::sigmoid;
 use crate::options::named;
@@ -20,6 +20,7 @@ pub const TIE: f64 = 1.0 / (1 << 21) as f64;
 
 named!(
     "snake_case",
+    /// How a synthetic row's clean label Y depends on its signal.
     pub enum Labels {
         /// P(Y = 1 | X) = sigmoid(signal).
         Logistic,
@@ -30,7 +31,7 @@ named!(
 
 impl Labels {
     /// E[Y | signal].
-    pub fn mean(self, signal: f64) -> f64 {
+    pub(crate) fn mean(self, signal: f64) -> f64 {
         match self {
             Self::Logistic => 2.0 * sigmoid(signal) - 1.0,
             Self::Sign => signal.signum(),
@@ -38,69 +39,7 @@ impl Labels {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Atom {
-    pub mass: f64,
-    pub point: [f64; 2],
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Features {
-    /// N(0, I).
-    Gaussian,
-    /// Independent, and uniform on [0, 1].
-    Uniform,
-    /// A finite distribution in the plane.
-    Atoms(Vec<Atom>),
-}
-
-impl Features {
-    /// Long and Servedio's three points.
-    pub fn long_servedio(gamma: f64, masses: [f64; 3]) -> Self {
-        let points = [[1.0, 0.0], [gamma, 5.0 * gamma], [gamma, -gamma]];
-        Self::Atoms(masses.into_iter().zip(points).map(|(mass, point)| Atom { mass, point }).collect())
-    }
-
-    /// Empty unless the distribution is finite.
-    pub fn atoms(&self) -> &[Atom] {
-        if let Self::Atoms(atoms) = self { atoms } else { &[] }
-    }
-
-    /// E x^power, for independent features.
-    pub fn moment(&self, power: usize) -> f64 {
-        match self {
-            Self::Gaussian if power % 2 == 1 => 0.0,
-            Self::Gaussian => (1..power).step_by(2).map(|odd| odd as f64).product(),
-            _ => 1.0 / (power + 1) as f64,
-        }
-    }
-
-    /// A row is the last atom whose threshold its first word reaches.
-    pub fn atom_thresholds(atoms: &[Atom]) -> impl Iterator<Item = u32> {
-        atoms.iter().scan(0.0, |below, atom| Some(noise::flip_threshold(std::mem::replace(below, *below + atom.mass))))
-    }
-
-    /// Fills `columns`, one word of `stream` for each entry.
-    #[inline(always)]
-    pub fn fill<const N: usize>(&self, stream: &mut ChaCha8Rng, columns: &mut [[f32; N]]) {
-        if *self == Self::Gaussian {
-            return normal_draws::fill(stream, columns.as_flattened_mut());
-        }
-        stream.fill(bytemuck::cast_slice_mut::<f32, u32>(columns.as_flattened_mut()));
-        let Self::Atoms(atoms) = self else {
-            return columns
-                .as_flattened_mut()
-                .iter_mut()
-                .for_each(|x| *x = ((x.to_bits() >> 9) as f32 + 0.5) / (1 << 23) as f32);
-        };
-        let [first, second, ..] = columns else { unreachable!("atoms lie in the plane") };
-        for (x1, x2) in first.iter_mut().zip(second) {
-            let reached = Self::atom_thresholds(atoms).filter(|&threshold| threshold <= x1.to_bits()).count();
-            [*x1, *x2] = atoms[reached - 1].point.map(|x| x as f32);
-        }
-    }
-}
-
+/// How the n rows and d features of a synthetic data set are drawn.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub n: usize,
@@ -203,7 +142,7 @@ impl Draw<'_> {
     #[inline(always)]
     pub fn next_block(&mut self) -> Block<'_> {
         let source = self.source;
-        source.features.fill(&mut self.features, &mut self.columns);
+        source.features.fill(&mut self.features, self.columns.as_flattened_mut(), BLOCK_ROWS);
         let (mut label_draws, mut flip_draws) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
         self.labels.fill(&mut label_draws);
         self.flips.fill(&mut flip_draws);

@@ -1,10 +1,10 @@
-//! The unhinged loss with a Gaussian kernel: a score is a weighted mean of k(x_i, x) = exp(-|x_i - x|^2 / (2 bandwidth^2)).
+//! Weighted sums of the Gaussian kernel k(x_i, x) = exp(-|x_i - x|^2 / (2 bandwidth^2)),
+//! on whichever device can resolve them.
 
 use faer::{Mat, MatRef};
 
 use crate::Result;
 use crate::backend::cpu::similarity;
-use crate::data::column::variance;
 use crate::runtime::{BackendChoice, Engine};
 
 pub use crate::backend::cpu::similarity::LabelVector;
@@ -12,20 +12,13 @@ pub use crate::backend::cpu::similarity::LabelVector;
 /// Under a wider bandwidth the kernel is so near one that float32 loses its variation. The default gives about 1.
 const LEAST_FOR_FLOAT32: f64 = 0.01;
 
-/// The root of the columns' summed variances, which puts a typical pair of rows at exp(-1).
-/// `weights` have a mean of one.
-pub fn default_bandwidth(points: &Mat<f64>, weights: Option<&[f64]>) -> f64 {
-    let variances = (0..points.ncols()).map(|column| variance(points.col_as_slice(column), weights));
-    Some(variances.sum::<f64>().sqrt()).filter(|&bandwidth| bandwidth > 0.0).unwrap_or(1.0)
-}
-
-/// For each query and each vote, the sum of coefficient times kernel over `points`.
+/// For each query and each label vector, the sum of coefficient times kernel over `points`.
 /// A query so far out that this would underflow gets a tiny sum with the right sign and the right ratios.
 pub fn sums(
     engine: &Engine,
     points: MatRef<f64>,
     masses: &[f64],
-    votes: &[LabelVector],
+    label_vectors: &[LabelVector],
     queries: MatRef<f64>,
     bandwidth: f64,
 ) -> Result<Mat<f64>> {
@@ -38,19 +31,21 @@ pub fn sums(
     let (points, queries) = (scaled(points), scaled(queries));
     let (points, queries) = (points.as_ref(), queries.as_ref());
     if engine.backend() == BackendChoice::Reference || usual_exponent(points) < LEAST_FOR_FLOAT32 {
-        return similarity::sums::<f64>(points, masses, votes, queries, &engine.interrupt);
+        return similarity::sums::<f64>(points, masses, label_vectors, queries, &engine.interrupt);
     }
     // The GPU takes distances in float32, which cannot resolve the exponents of rows this far from the centre.
     let in_range = |rows: MatRef<f64>| rows.row_iter().all(|row| row.squared_norm_l2() < 1e4);
     let Some(gpu) = engine.gpu().filter(|_| in_range(points) && in_range(queries)) else {
-        return similarity::sums::<f32>(points, masses, votes, queries, &engine.interrupt);
+        return similarity::sums::<f32>(points, masses, label_vectors, queries, &engine.interrupt);
     };
     let shifts = similarity::shifts(points, queries, &engine.interrupt)?;
-    let coefficient = |point: usize, vote: usize| (masses[point] * votes[vote].coefficient(point)) as f32;
-    let coefficients = Mat::from_fn(points.nrows(), votes.len(), coefficient);
+    let coefficient = |point: usize, vector: usize| (masses[point] * label_vectors[vector].coefficient(point)) as f32;
+    let coefficients = Mat::from_fn(points.nrows(), label_vectors.len(), coefficient);
     let shifted = gpu.similarity_sums(points, coefficients.as_ref(), queries, &shifts, &engine.interrupt)?;
     let factors: Vec<_> = shifts.into_iter().map(similarity::restoring_factor).collect();
-    Ok(Mat::from_fn(queries.nrows(), votes.len(), |query, vote| factors[query] * f64::from(shifted[(query, vote)])))
+    Ok(Mat::from_fn(queries.nrows(), label_vectors.len(), |query, vector| {
+        factors[query] * f64::from(shifted[(query, vector)])
+    }))
 }
 
 /// The median squared distance within some pairs of `points`.

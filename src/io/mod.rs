@@ -2,12 +2,11 @@
 
 pub mod data;
 mod files;
-mod ledger;
 mod model_file;
 pub mod plot;
 mod records;
+pub mod run_folder;
 
 pub use files::{check_writable, write_whole};
-pub use ledger::{Ledger, Manifest, Results, Storage, merge, summarise};
-pub use model_file::Model;
-pub use records::{columns_to_csv, to_csv, to_json, to_latex, to_markdown};
+pub use model_file::ModelFile;
+pub use records::{columns_to_csv, short, to_csv, to_json, to_latex, to_markdown};

@@ -5,14 +5,15 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::data::Encoding;
+use crate::estimate::Scorer;
 use crate::solver::Status;
-use crate::study::fit::{FitSpec, FittedModel, Scorer};
+use crate::study::{FitSpec, FittedModel};
 use crate::{Error, Result};
 
 const FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Model {
+pub struct ModelFile {
     flipfit_model: u64,
     pub spec: FitSpec,
     pub status: Status,
@@ -22,7 +23,7 @@ pub struct Model {
     pub scorer: Scorer,
 }
 
-impl Model {
+impl ModelFile {
     pub fn new(spec: FitSpec, encoding: Encoding, fitted: &FittedModel) -> Self {
         Self {
             flipfit_model: FORMAT,

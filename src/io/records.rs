@@ -46,7 +46,7 @@ pub fn columns_to_csv(names: &[String], columns: &[Vec<f64>]) -> String {
 fn readable(value: &Value, escape: impl Fn(char) -> Option<String>) -> String {
     match value {
         Value::String(text) => text.chars().map(|c| escape(c).unwrap_or(c.into())).collect(),
-        Value::Number(number) if number.is_f64() => super::plot::short(number.as_f64().unwrap_or(f64::NAN), 7),
+        Value::Number(number) if number.is_f64() => short(number.as_f64().unwrap_or(f64::NAN), 7),
         other => other.to_string(),
     }
 }
@@ -75,4 +75,10 @@ pub fn to_latex<T: Serialize>(rows: &[T]) -> String {
         "l".repeat(rows.first().map_or(0, Vec::len)),
         lines.collect::<String>()
     )
+}
+
+/// `value` with at most `digits` significant digits.
+pub fn short(value: f64, digits: usize) -> String {
+    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
 }

@@ -6,21 +6,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::require;
-use crate::options::axis;
+use crate::options::{OptionValue, Parsed, Value, axis};
 
+/// How much each class's losses count.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum ClassWeights {
-    /// Of negatives and of positives.
+    /// The weights of negatives and of positives.
     Fixed([f64; 2]),
     /// Each class of the labels that the fit sees gets half of the weight.
     Balanced,
 }
 
 impl ClassWeights {
+    /// A weight of one for both.
     pub const EQUAL: Self = Self::Fixed([1.0; 2]);
 
-    pub fn given(self, positive_share: impl FnOnce() -> f64) -> [f64; 2] {
+    /// The two weights, for labels of which this weighted share is positive.
+    pub(crate) fn given(self, positive_share: impl FnOnce() -> f64) -> [f64; 2] {
         match self {
             Self::Fixed(weights) => weights,
             Self::Balanced => {
@@ -30,7 +33,7 @@ impl ClassWeights {
         }
     }
 
-    pub fn check(self) -> Result<()> {
+    pub(crate) fn check(self) -> Result<()> {
         let in_range = self.given(|| 0.5).iter().all(|weight| (1e-6..=1e6).contains(weight));
         require(in_range, "class-weights", String::from(self), "a weight must be from 1e-6 to 1e6")
     }
@@ -44,6 +47,15 @@ impl FromStr for ClassWeights {
             ("balanced", _) => Ok(Self::Balanced),
             (_, Ok(&[negative, positive])) => Ok(Self::Fixed([negative, positive])),
             _ => Err("write NEGATIVE,POSITIVE or balanced".into()),
+        }
+    }
+}
+
+impl OptionValue for ClassWeights {
+    fn read(value: &Value) -> Parsed<Self> {
+        match value {
+            Value::Text(_) => String::read(value)?.parse(),
+            _ => OptionValue::read(value).map(Self::Fixed),
         }
     }
 }

@@ -1,8 +1,4 @@
-//! Estimators and class weights, which both only weight the loss and its mirror image.
-
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
+//! Estimators, which differ only in how they weight loss(margin) and loss(-margin).
 
 use super::Weighting;
 use crate::Result;
@@ -11,10 +7,11 @@ use crate::options::named;
 
 named!(
     "snake_case",
+    /// How a fit allows for label noise.
     pub enum Estimator {
         /// The loss on corrupted labels (Lee and Barber, equation 2).
         Plain,
-        /// Its mean over the flips, on clean labels (their section 2.1).
+        /// The plain objective's mean over the flips, on clean labels (their section 2.1).
         Smoothed,
         /// Unbiased for the clean loss, on corrupted labels (van Rooyen et al., appendix E.1).
         Corrected,
@@ -22,8 +19,8 @@ named!(
 );
 
 impl Estimator {
-    /// For class weights of negatives and positives.
-    pub fn weighting(self, rho: f64, classes: [f64; 2]) -> Weighting {
+    /// At the flip rate `rho`, with these weights on the negative and the positive class.
+    pub(crate) fn weighting(self, rho: f64, classes: [f64; 2]) -> Weighting {
         let (own, mirrored) = match self {
             Self::Plain => (1.0, 0.0),
             Self::Smoothed => (1.0 - rho, rho),
@@ -35,7 +32,7 @@ impl Estimator {
         }
     }
 
-    pub fn check(self, rho: f64) -> Result<()> {
+    pub(crate) fn check(self, rho: f64) -> Result<()> {
         require((0.0..=0.5).contains(&rho), "rho", rho, "a flip rate must be from 0 to 0.5")?;
         require(
             self != Self::Corrected || rho <= 0.4999,

@@ -1,10 +1,15 @@
-//! What a fit minimises.
+//! What a fit minimises:
+//!
+//! mean(row weight * (own * loss(margin) + mirrored * loss(-margin))) + l2 / 2 * |w|^2,
+//!
+//! where the margin is y (w . x + intercept). The estimator and the class weights set `own` and `mirrored`. With
+//! own = 1 and mirrored = 0 this is equation 2 of Lee and Barber. Only a linear loss has its intercept penalised.
 
 mod class_weights;
 mod estimator;
 pub mod loss;
 
-use loss::{Growth, Kind};
+use loss::Growth;
 
 use crate::Result;
 use crate::error::require;
@@ -13,12 +18,13 @@ pub use class_weights::ClassWeights;
 pub use estimator::Estimator;
 pub use loss::{Loss, Weighting};
 
+/// One fit's objective.
 #[derive(Clone, Copy, Debug)]
 pub struct FitObjective {
     pub loss: Loss,
     pub l2: f64,
     pub weighting: Weighting,
-    /// For drawn data: the flip thresholds of clean negatives and of clean positives.
+    /// For data that a backend draws: the `noise::flip_threshold` of clean negatives and of clean positives.
     pub flips: [u32; 2],
 }
 
@@ -30,33 +36,41 @@ impl FitObjective {
     /// A typical second derivative of a row's cost.
     pub fn curvature(&self) -> f64 {
         let Weighting { own, mirrored } = self.weighting;
-        self.loss.traits().curvature * (own[0] + own[1] + mirrored[0] + mirrored[1]) / 2.0
+        self.loss.properties().typical_curvature * (own[0] + own[1] + mirrored[0] + mirrored[1]) / 2.0
     }
 
-    /// Whether separable data leaves it without a minimiser.
+    /// Whether separable data leaves the objective without a minimiser.
     pub fn can_separate(&self) -> bool {
-        self.loss.traits().kind == Kind::Vanishing && self.l2 == 0.0 && !self.weighting.is_two_sided()
+        self.loss.vanishes() && self.l2 == 0.0 && !self.weighting.is_two_sided()
     }
 
-    /// Whether separable labels give it an objective of zero.
+    /// Whether separable data lets the objective reach zero.
     pub fn can_cost_nothing(&self) -> bool {
-        self.loss.traits().flat && self.l2 == 0.0 && !self.weighting.is_two_sided()
+        self.loss.has_flat_tail() && self.l2 == 0.0 && !self.weighting.is_two_sided()
     }
 
-    /// A negative weight spoils convexity, unless the loss is linear-odd and each class's own weight makes up for it.
+    /// Whether the objective is known to be convex. A negative weight spoils that, unless the loss is linear-odd and
+    /// each class's own weight makes up for it.
     pub fn is_convex(&self) -> bool {
-        let (Weighting { own, mirrored }, traits) = (self.weighting, self.loss.traits());
-        let made_up = traits.linear_odd && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
-        traits.kind == Kind::Linear || (traits.convex && (made_up || !self.has_negative_weight()))
+        let Weighting { own, mirrored } = self.weighting;
+        let made_up =
+            self.loss.properties().odd_slope.is_some() && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
+        self.loss.is_linear() || (self.loss.is_convex() && (made_up || !self.has_negative_weight()))
+    }
+
+    /// Whether a vanishing gradient is enough to show a minimum. That takes convexity, and a tail that is known:
+    /// along an unknown one the gradient may vanish while the weights run away.
+    pub fn is_settled_by_gradient(&self) -> bool {
+        self.is_convex() && self.loss.properties().tail.is_some()
     }
 
     pub fn has_negative_weight(&self) -> bool {
         self.weighting.mirrored.iter().any(|&weight| weight < 0.0)
     }
 
-    /// Whether a negative weight falls on a loss that grows faster on one side than on the other.
+    /// Whether a negative weight falls on a loss that is not known to grow alike on both sides.
     pub fn can_be_unbounded(&self) -> bool {
-        self.loss.traits().growth != Growth::Neither && self.has_negative_weight()
+        self.loss.properties().growth != Some(Growth::Balanced) && self.has_negative_weight()
     }
 }
 
@@ -64,9 +78,9 @@ pub fn check_l2(l2: f64) -> Result<()> {
     require(l2 == 0.0 || (1e-12..=1e9).contains(&l2), "l2", format!("{l2:?}"), "it must be 0, or from 1e-12 to 1e9")
 }
 
-/// The unhinged loss's minimiser and objective, from the mean of y times the row and the objective at zero.
-/// Without a penalty there is only its direction.
-pub fn unhinged(mut moments: Vec<f64>, l2: f64, at_zero: f64) -> (Vec<f64>, f64) {
+/// A linear loss's minimiser and minimum, from `moments`, which is minus the gradient, and the objective at zero.
+/// Without a penalty the objective is unbounded below, and the direction of steepest descent stands in.
+pub fn linear_minimiser(mut moments: Vec<f64>, l2: f64, at_zero: f64) -> (Vec<f64>, f64) {
     if l2 == 0.0 {
         return (moments, f64::NEG_INFINITY);
     }

@@ -1,9 +1,9 @@
 //! The values of a numeric option: a list (`400,2000`) of numbers, inclusive ranges (`0:0.2:0.01`)
 //! and log ranges (`log:1e-4:0.1:32`).
 
-pub const MAX_VALUES: usize = 10_000;
+use super::Parsed;
 
-type Parsed<T> = Result<T, String>;
+const MAX_VALUES: usize = 10_000;
 
 pub fn reals(text: &str) -> Parsed<Vec<f64>> {
     parse(text, tidy)
@@ -14,17 +14,12 @@ pub fn sizes(text: &str) -> Parsed<Vec<usize>> {
     parse(text, f64::round)?.into_iter().map(whole).collect()
 }
 
-/// One whole number, which may be written as `1e6`.
-pub fn count(text: &str) -> Parsed<usize> {
-    whole(number(text)?)
-}
-
 /// One number, which may be written as `1/12`.
 pub fn fraction(text: &str) -> Parsed<f64> {
-    text.split_once('/').map_or_else(|| number(text), |(above, below)| Ok(number(above)? / number(below)?))
+    text.split_once('/').map_or_else(|| number(text), |(above, below)| finite(number(above)? / number(below)?))
 }
 
-fn whole(value: f64) -> Parsed<usize> {
+pub(super) fn whole(value: f64) -> Parsed<usize> {
     if value.fract() == 0.0 && (0.0..=1e15).contains(&value) {
         Ok(value as usize)
     } else {
@@ -46,7 +41,7 @@ fn parse(text: &str, round_log_point: fn(f64) -> f64) -> Parsed<Vec<f64>> {
         match item.split(':').map(str::trim).collect::<Vec<_>>()[..] {
             [value] => values.push(number(value)?),
             ["log", first, last, points] => {
-                values.extend(log_range(number(first)?, number(last)?, count(points)?)?.map(round_log_point))
+                values.extend(log_range(number(first)?, number(last)?, whole(number(points)?)?)?.map(round_log_point))
             }
             [first, last, step] if first != "log" => {
                 values.extend(range(number(first)?, number(last)?, number(step)?)?)
@@ -59,13 +54,12 @@ fn parse(text: &str, round_log_point: fn(f64) -> f64) -> Parsed<Vec<f64>> {
 }
 
 fn number(text: &str) -> Parsed<f64> {
+    text.trim().parse().ok().and_then(|value| finite(value).ok()).ok_or(format!("'{text}' is not a number"))
+}
+
+pub(super) fn finite(value: f64) -> Parsed<f64> {
     // Adding zero turns -0 into 0.
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite())
-        .map(|value| value + 0.0)
-        .ok_or(format!("'{text}' is not a number"))
+    if value.is_finite() { Ok(value + 0.0) } else { Err(format!("{value} is not a finite number")) }
 }
 
 fn range(first: f64, last: f64, step: f64) -> Parsed<impl Iterator<Item = f64>> {
@@ -87,7 +81,7 @@ pub fn log_range(first: f64, last: f64, count: usize) -> Parsed<impl Iterator<It
     Ok((0..count).map(move |index| first * libm::pow(last / first, index as f64 / (count - 1) as f64)))
 }
 
-fn within_limit(count: f64) -> Parsed<usize> {
+pub(super) fn within_limit(count: f64) -> Parsed<usize> {
     if count <= MAX_VALUES as f64 { Ok(count as usize) } else { Err(format!("it has more than {MAX_VALUES} values")) }
 }
 

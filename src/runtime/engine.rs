@@ -98,7 +98,15 @@ impl Engine {
     pub fn on_matrix_units(&self, problems: &[Problem]) -> Result<Option<Self>> {
         let Some(gpu) = self.gpu() else { return Ok(None) };
         let units = gpu.adapter.units.filter(|units| problems.iter().any(|problem| units.blocks(problem).is_some()));
-        let open = |_| Self { gpu: RwLock::new(Some(gpu.reopen(units)?.into())), ..self.share() }.holding(problems);
+        let open = |_| {
+            Self {
+                gpu: RwLock::new(Some(gpu.reopen(units)?.into())),
+                interrupt: self.interrupt.clone(),
+                note: None,
+                ..*self
+            }
+            .holding(problems)
+        };
         units.map(open).transpose()
     }
 
@@ -126,11 +134,6 @@ impl Engine {
             losses.iter().try_for_each(|&loss| gpu::check_agreement([&matrix, &portable], problem, loss))?;
         }
         Ok(Some(faster))
-    }
-
-    /// Another engine on the same device.
-    pub fn share(&self) -> Self {
-        Self { gpu: RwLock::new(self.gpu()), interrupt: self.interrupt.clone(), note: None, ..*self }
     }
 
     pub fn backend(&self) -> BackendChoice {

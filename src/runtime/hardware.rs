@@ -2,20 +2,25 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::numeric::Interrupt;
 use crate::numeric::parallel::Limit;
-use crate::options::named;
+use crate::options::{named, options};
 
 pub(super) const MOST_THREADS: usize = 1024;
 
 named!(
     "snake_case",
+    /// What evaluates the losses.
     #[derive(Default)]
     pub enum BackendChoice {
         /// A hardware GPU if there is one and the job repays its start, else `Cpu`.
         #[default]
         Auto,
+        /// A GPU, in float32.
         Gpu,
+        /// The CPU, in float32.
         Cpu,
         /// The CPU in float64.
         Reference,
@@ -30,24 +35,37 @@ named!(
         /// If the job repays compiling for them.
         #[default]
         Auto,
+        /// Whatever the size of the job.
         Always,
+        /// The portable kernels do all the work.
         Never,
     }
 );
 
-#[derive(Clone, Debug, Default)]
-pub struct Hardware {
-    pub backend: BackendChoice,
-    pub matrix_units: MatrixUnits,
-    /// An adapter's number or part of its name.
-    pub device: Option<String>,
-    /// Bytes for all batches in flight.
-    pub memory: Option<u64>,
-    pub threads: Option<usize>,
-    /// A folder of edited shaders to use instead of the built-in ones.
-    pub shaders: Option<PathBuf>,
-    /// Raise it from any thread to end the job.
-    pub interrupt: Interrupt,
+options! {
+    /// Where to compute. Results depend on it only through rounding.
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    pub struct Hardware {
+        "Hardware" {
+            /// `auto` takes a hardware GPU for a large job, else `cpu`. `reference` is float64 [default: auto; verify: gpu]
+            backend: BackendChoice;
+            /// A GPU, by its number in `flipfit devices` or part of its name
+            device: Option<String>;
+            /// When a sweep uses the GPU's matrix units; `auto` does for a large one [default: auto]
+            matrix_units: MatrixUnits, "WHEN";
+            /// Memory for all batches in flight, such as 500MB or 4GiB [default: 8GiB on a graphics card, else 1GiB]
+            memory: Option<u64>, "SIZE", crate::options::byte_size;
+            /// Host threads [default: one per core]
+            threads: Option<usize>;
+        }
+        besides {
+            /// A folder of edited shaders to use instead of the built-in ones.
+            shaders: Option<PathBuf>;
+            /// Raise it from any thread to end the job.
+            #[serde(skip)]
+            interrupt: Interrupt;
+        }
+    }
 }
 
 impl Hardware {

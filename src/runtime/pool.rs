@@ -17,13 +17,17 @@ const FIT_OVERHEAD: f64 = 5e3;
 /// How far, per worker, results may run ahead of the oldest that is still due. This bounds the memory.
 const LEAD: usize = 32;
 
-/// A worker's backend, which it keeps for as long as its tasks have the same key.
+/// One thread's hold on the engine. It keeps its backend for as long as its tasks have the same key.
 pub struct Worker<'a> {
-    engine: &'a Engine,
+    pub engine: &'a Engine,
     held: Option<(usize, Box<dyn Backend>)>,
 }
 
-impl Worker<'_> {
+impl<'a> Worker<'a> {
+    pub fn new(engine: &'a Engine) -> Self {
+        Self { engine, held: None }
+    }
+
     pub fn backend(&mut self, key: usize, problem: &Problem, capacity: usize) -> Result<&mut dyn Backend> {
         let kept = self.held.take().filter(|(held, _)| *held == key);
         let held = kept.map_or_else(|| self.engine.workspace(problem, capacity).map(|backend| (key, backend)), Ok)?;
@@ -80,7 +84,7 @@ impl Engine {
         let limit = Limit::of_this_thread();
         let serve = |sender: mpsc::Sender<_>| {
             limit.clone().impose();
-            let mut worker = Worker { engine: self, held: None };
+            let mut worker = Worker::new(self);
             loop {
                 let (number, task) = tasks.lock().ok()?.next()?;
                 (*moved

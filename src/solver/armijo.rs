@@ -1,7 +1,10 @@
-//! Armijo's backtracking, one decision per round, in a form that survives float32.
+//! Armijo's backtracking line search, which takes one decision in each round.
+//!
+//! A step t along a direction p is accepted if f(w + t p) <= f(w) + c t g . p, with c = `SUFFICIENT_DECREASE`.
+//! Near the minimum float32 cannot resolve that difference, and the slopes at both ends judge the step instead.
 
 use super::{Action, Method, Problem, Report, StepRequest};
-use crate::objective::{FitObjective, Loss};
+use crate::objective::FitObjective;
 
 /// The share of the predicted decrease that a step must deliver.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
@@ -16,7 +19,7 @@ const PATIENCE: u32 = 40;
 
 /// One fit's line search.
 #[derive(Clone, Copy, Debug)]
-pub struct Search {
+pub struct LineSearch {
     base_objective: f64,
     base_gradient: f64,
     /// The smallest curvature seen along any step: an upper bound on the Hessian's least eigenvalue.
@@ -27,7 +30,7 @@ pub struct Search {
     idle_rounds: u32,
 }
 
-impl Search {
+impl LineSearch {
     pub const START: Self = Self {
         base_objective: f64::INFINITY,
         base_gradient: 0.0,
@@ -39,8 +42,9 @@ impl Search {
 
     /// Along a direction p, the Hessian has an eigenvalue of at most |g|^2 p'Hp / (g . p)^2.
     pub fn note_curvature(&mut self, last: StepRequest, report: &Report) {
-        let along = (report.slope - report.base_slope) / f64::from(last.amount);
-        if last.steps() && along > 0.0 {
+        let Some(step) = last.step() else { return };
+        let along = (report.slope - report.base_slope) / f64::from(step);
+        if along > 0.0 {
             self.least_curvature = self.least_curvature.min(along * (self.base_gradient / report.base_slope).powi(2));
         }
     }
@@ -54,16 +58,14 @@ impl Search {
         problem: &Problem,
     ) -> Option<StepRequest> {
         self.idle_rounds += 1;
-        if last.steps() {
-            return self.judge(last, report, problem.settings.method);
+        if let Some(step) = last.step() {
+            return self.judge(step.into(), report, problem.settings.method).map(|action| last.then(action));
         }
         self.rebase(report);
-        Some(StepRequest { action: Action::Begin, amount: first_step(report, fit, problem) as f32, ..last })
+        Some(last.then(Action::Begin { step: first_step(report, fit, problem) as f32 }))
     }
 
-    fn judge(&mut self, last: StepRequest, report: &Report, method: Method) -> Option<StepRequest> {
-        let request = |action, moves, step: f64| StepRequest { action, moves, amount: step as f32, ..last };
-        let step = f64::from(last.amount);
+    fn judge(&mut self, step: f64, report: &Report, method: Method) -> Option<Action> {
         let descends = report.base_slope < 0.0;
         if !descends || self.idle_rounds > PATIENCE {
             return None;
@@ -76,11 +78,11 @@ impl Search {
                 Method::Lbfgs if report.slope <= report.base_slope => 2.0 * step,
                 Method::Lbfgs => 1.0,
             };
-            return Some(request(Action::Accept, last.moves + 1, step));
+            return Some(Action::Accept { step: step as f32 });
         }
         let secant = report.base_slope / (report.base_slope - report.slope);
         let shrink = if secant.is_nan() { 0.1 } else { secant.clamp(0.1, 0.5) };
-        Some(request(Action::Retry, last.moves, step * shrink))
+        Some(Action::Retry { step: (step * shrink) as f32 })
     }
 
     /// Whether the point is no higher than the base. A flat spot on a hill is no minimum.
@@ -112,9 +114,9 @@ fn noise(objective: f64) -> f64 {
     OBJECTIVE_NOISE * objective.abs().max(1.0)
 }
 
-/// A logistic fit steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
+/// The first step's length. A fit of the log-odds steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
 fn first_step(report: &Report, fit: &FitObjective, problem: &Problem) -> f64 {
-    if fit.loss != Loss::Logistic || report.weight_norm > 0.0 {
+    if !fit.loss.fits_log_odds() || report.weight_norm > 0.0 {
         return 1.0;
     }
     // A table is white. Drawn features are so only on average, and chance adds d / n to |m|^2.
@@ -128,25 +130,23 @@ fn first_step(report: &Report, fit: &FitObjective, problem: &Problem) -> f64 {
 mod tests {
     use super::*;
 
-    /// The action on a unit step from an objective of 0.5 with slope -1e-7.
-    fn judge(objective: f64, slope: f64) -> StepRequest {
-        let mut search = Search { base_objective: 0.5, ..Search::START };
-        let last = StepRequest { slot: 0, action: Action::Accept, moves: 1, amount: 1.0 };
+    /// The action after a unit step from an objective of 0.5 with slope -1e-7.
+    fn judge(objective: f64, slope: f64) -> Action {
+        let mut search = LineSearch { base_objective: 0.5, ..LineSearch::START };
         let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };
-        search.judge(last, &report, Method::Lbfgs).unwrap()
+        search.judge(1.0, &report, Method::Lbfgs).unwrap()
     }
 
     #[test]
     fn slopes_overrule_objectives_within_noise() {
-        assert_eq!(judge(0.5 + 5e-7, 1e-8).action, Action::Accept);
-        assert_eq!(judge(0.5 - 5e-7, 3e-7).action, Action::Retry);
-        assert_eq!(judge(0.5 - 5e-7, 3e-7).amount, 0.25);
+        assert_eq!(judge(0.5 + 5e-7, 1e-8), Action::Accept { step: 1.0 });
+        assert_eq!(judge(0.5 - 5e-7, 3e-7), Action::Retry { step: 0.25 });
     }
 
     #[test]
     fn objectives_decide_beyond_noise() {
-        assert_eq!(judge(0.4, 1.0).action, Action::Accept);
-        assert_eq!(judge(0.6, -1.0).action, Action::Retry);
-        assert_eq!(judge(f64::NAN, f64::NAN).amount, 0.1);
+        assert_eq!(judge(0.4, 1.0), Action::Accept { step: 1.0 });
+        assert!(matches!(judge(0.6, -1.0), Action::Retry { .. }));
+        assert_eq!(judge(f64::NAN, f64::NAN), Action::Retry { step: 0.1 });
     }
 }

@@ -5,43 +5,54 @@ use std::ops::Range;
 use super::{Group, Problem};
 use crate::Result;
 
-/// What to do with a fit's point before it is evaluated again. `shaders/team.wgsl` numbers them alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a backend does to a fit before it evaluates the fit again.
+///
+/// Each fit has a *base*, its last accepted point, and a search direction from there.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
-    /// Make it the base, choose a direction, and step.
-    Begin,
-    /// As `Begin`, after remembering the move from the last base.
-    Accept,
-    /// Step again from the same base in the same direction.
-    Retry,
-    /// Leave it where it is, and set the loss's knob.
-    Stay,
-    /// As `Stay`, and put a copy of it aside.
-    Keep,
-    /// As `Stay`, after going back to that copy.
-    Restore,
+    /// Make the point the base, choose a direction, and take a step of this length.
+    Begin { step: f32 },
+    /// As `Begin`, after adding the move from the old base to L-BFGS's memory.
+    Accept { step: f32 },
+    /// Take another step from the same base in the same direction.
+    Retry { step: f32 },
+    /// Stay at the point, with any kink rounded over this width and no tilt.
+    Evaluate { smoothing: f32 },
+    /// Stay at the point, save a copy of it, and tilt the loss.
+    SaveAndTilt { tilt: f32 },
+    /// Go back to the saved copy, and tilt the loss.
+    RestoreAndTilt { tilt: f32 },
 }
 
+/// What the solver asks of one fit in one round.
 #[derive(Clone, Copy, Debug)]
 pub struct StepRequest {
+    /// The fit's place in the batch.
     pub slot: u32,
     pub action: Action,
-    /// Steps accepted so far, this action included.
+    /// The steps accepted so far, this action included.
     pub moves: u32,
-    /// The step's length, or the knob's new value.
-    pub amount: f32,
 }
 
 impl StepRequest {
     /// Evaluates every fit of `groups` where it is.
-    pub fn stay_all(problem: &Problem, groups: &[Group], knob: f32) -> Vec<Self> {
+    pub fn evaluate_all(problem: &Problem, groups: &[Group], smoothing: f32) -> Vec<Self> {
         let slots =
             groups.iter().enumerate().flat_map(|(index, group)| (index * problem.group_size..).take(group.fits.len()));
-        slots.map(|slot| Self { slot: slot as u32, action: Action::Stay, moves: 0, amount: knob }).collect()
+        slots.map(|slot| Self { slot: slot as u32, action: Action::Evaluate { smoothing }, moves: 0 }).collect()
     }
 
-    pub fn steps(&self) -> bool {
-        matches!(self.action, Action::Begin | Action::Accept | Action::Retry)
+    /// The length of the step, if the action takes one.
+    pub fn step(&self) -> Option<f32> {
+        match self.action {
+            Action::Begin { step } | Action::Accept { step } | Action::Retry { step } => Some(step),
+            _ => None,
+        }
+    }
+
+    /// The same fit's next request.
+    pub fn then(self, action: Action) -> Self {
+        Self { action, moves: self.moves + u32::from(matches!(action, Action::Accept { .. })), ..self }
     }
 }
 
@@ -51,19 +62,19 @@ pub struct Report {
     pub objective: f64,
     /// The objective's derivative along the direction, at the base.
     pub base_slope: f64,
-    /// The same at the point.
+    /// The objective's derivative along the direction, at the point.
     pub slope: f64,
     pub gradient_max: f64,
     pub gradient_norm: f64,
     pub weight_norm: f64,
     pub least_margin: f64,
-    /// The mean gap under a rounded corner.
+    /// Under a rounded kink: the mean distance by which the losses' tangents lie below the exact losses.
     pub gap: f64,
-    /// Negative if the objective falls for ever along the point. See `Totals::growth`.
+    /// Negative if the objective is unbounded below along the ray through the point. See `Totals::growth`.
     pub growth: f64,
 }
 
-/// One batch's room on a device. A fit's numbers depend only on its own group, never on the batch.
+/// A device that holds the data and vectors of one batch of groups. A fit's numbers depend only on its own group, never on the batch.
 pub trait Backend: Send {
     /// The most groups that `load` takes.
     fn capacity(&self) -> usize;
@@ -87,10 +98,10 @@ pub trait Backend: Send {
 
     fn set_points(&mut self, points: &[f64]) -> Result<()>;
 
-    /// The copies that `Action::Keep` made, in the same form.
-    fn kept(&mut self) -> Result<Vec<f64>>;
+    /// The copies that `Action::SaveAndTilt` made, as `[slot][column]`.
+    fn saved(&mut self) -> Result<Vec<f64>>;
 
-    /// The gradients last evaluated, in the same form.
+    /// The gradients last evaluated, as `[slot][column]`.
     fn gradients(&mut self) -> Result<Vec<f64>>;
 
     /// One group's matrix, as `[row][column]`, with the intercept's column.

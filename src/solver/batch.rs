@@ -6,9 +6,8 @@ use super::fit_state::{FitState, StoppingRules};
 use super::{Backend, Group, Problem, Solution, StepRequest, finish};
 use crate::Result;
 use crate::objective::FitObjective;
-use crate::objective::loss::Kind;
 
-/// Loads and solves `groups`, which share one loss. They are still loaded afterwards.
+/// Loads and solves `groups`, which share one loss that is not linear. They are still loaded afterwards.
 pub fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Solution> {
     let (size, width) = (problem.group_size, problem.width);
     // Rounding can decide which local minimum descent finds, so on a table every backend leaves that to float64.
@@ -55,7 +54,7 @@ fn descend(
     let fit = |request: &StepRequest| &groups[(request.slot / size) as usize].fits[(request.slot % size) as usize];
     let rules: Vec<_> = groups.iter().map(|group| StoppingRules::new(problem, group, precision)).collect();
     let mut states = vec![FitState::new(loss); groups.len() * problem.group_size];
-    let mut requests = StepRequest::stay_all(problem, groups, states[0].knob as f32);
+    let mut requests = StepRequest::evaluate_all(problem, groups, states[0].smoothing as f32);
     requests.retain(|request| chosen(fit(request)));
     let mut reports = Vec::with_capacity(requests.len());
     while !requests.is_empty() {
@@ -71,20 +70,16 @@ fn descend(
                 .is_some()
         });
     }
-    let weights = if loss.traits().kind == Kind::Linear {
-        backend.gradients()?.into_iter().map(|entry| -entry).collect()
-    } else {
-        last_weights(backend, &states, problem.width)?
-    };
+    let weights = last_weights(backend, &states, problem.width)?;
     Ok((states, weights))
 }
 
 fn last_weights(backend: &mut dyn Backend, states: &[FitState], width: usize) -> Result<Vec<f64>> {
     let mut weights = backend.points()?;
-    let kept = if states.iter().any(FitState::was_kept) { backend.kept()? } else { Vec::new() };
+    let saved = if states.iter().any(FitState::was_saved) { backend.saved()? } else { Vec::new() };
     for (slot, (weights, state)) in weights.chunks_mut(width).zip(states).enumerate() {
-        if state.was_kept() {
-            weights.copy_from_slice(&kept[slot * width..][..width]);
+        if state.was_saved() {
+            weights.copy_from_slice(&saved[slot * width..][..width]);
         } else if state.result.costless {
             weights.iter_mut().for_each(|weight| *weight *= COSTLESS_MARGIN / state.least_margin);
         }

@@ -3,14 +3,11 @@
 //! docs/threshold.md has the proofs. `enclosure` is the certificate for tables, and `exact::separation` finds
 //! the scorer that separates only some rows.
 
-use std::f64::consts::FRAC_2_PI;
-
 use super::convergence::Precision;
-use super::{Problem, Report, Status};
-use crate::data::Features;
+use super::{Group, Problem, Report, Status};
 use crate::objective::FitObjective;
 
-/// A costless fit's weights are scaled to this least margin, which is clear of the corner.
+/// A costless fit's weights are scaled to this least margin, which is clear of the kink.
 pub const COSTLESS_MARGIN: f64 = 1.001;
 /// How many roundings of a dot product the least margin must lie above zero.
 const ROUNDINGS: f64 = 8.0;
@@ -46,13 +43,11 @@ pub struct Tilt {
 }
 
 impl Tilt {
-    pub fn new(problem: &Problem, precision: Precision) -> Self {
-        let (rows, width) = (problem.rows as f64, problem.width as f64);
-        // Gordon's inequality, which fails with probability below 3e-11, less the features' rounding.
-        let floor = FRAC_2_PI.sqrt() - (width / rows).sqrt() - 7.0 / rows.sqrt() - width.sqrt() / 2048.0;
-        let gaussian = problem.source().is_some_and(|source| source.features == Features::Gaussian);
-        let least_weight = problem.row_weights.iter().flat_map(|weights| weights.iter().copied()).fold(1.0, f64::min);
-        Self { precision, floor: if gaussian { floor * least_weight } else { 0.0 } }
+    pub fn new(problem: &Problem, group: &Group, precision: Precision) -> Self {
+        let floor =
+            problem.source().map_or(0.0, |source| source.features.least_mean_projection(problem.rows, problem.width));
+        let least_weight = group.row_weights.iter().flat_map(|weights| weights.iter().copied()).fold(1.0, f64::min);
+        Self { precision, floor: floor * least_weight }
     }
 
     /// A tilted gradient shorter than this proves that the untilted loss has a minimiser.

@@ -12,7 +12,6 @@ use crate::data::Table;
 use crate::numeric::parallel;
 use crate::numeric::products::{PER_STEP, dot, product};
 use crate::objective::FitObjective;
-use crate::objective::loss::Kind;
 
 /// `SolverSettings::tol` of a finish that must not depend on it.
 const EXACT: f64 = 1e-12;
@@ -71,13 +70,11 @@ pub fn batch(
 fn is_in_doubt(problem: &Problem, fit: &FitObjective, result: &FitResult) -> bool {
     let on_a_table = problem.source().is_none();
     match result.status {
-        // A table's rows can cancel exactly, and float32 would break the ties that they leave.
-        _ if fit.loss.traits().kind == Kind::Linear => on_a_table,
         Status::Unbounded => false,
         Status::Unfinished => true,
         // Drawn data gets only a verdict, and a table gets a scorer too.
         Status::Separable | Status::QuasiSeparable => on_a_table,
-        Status::Converged => on_a_table || !fit.is_convex(),
+        Status::Converged => on_a_table || !fit.is_settled_by_gradient(),
     }
 }
 
@@ -85,12 +82,12 @@ fn is_in_doubt(problem: &Problem, fit: &FitObjective, result: &FitResult) -> boo
 fn enclosed(problem: &Problem, group: &Group, states: &[FitState], weights: &[f64]) -> [bool; GROUP_LIMIT] {
     let mut enclosed = [false; GROUP_LIMIT];
     let GroupData::Given { table, labels } = &group.data else { return enclosed };
-    let is_smooth = matches!(group.fits[0].loss.traits().kind, Kind::Vanishing | Kind::Attained);
+    let is_smooth = !group.fits[0].loss.has_kink();
     let is_candidate = |&member: &usize| {
         let has_no_verdict = matches!(states[member].result.status, Status::Converged | Status::Unfinished);
         is_smooth
             && !problem.exact
-            && group.fits[member].is_convex()
+            && group.fits[member].is_settled_by_gradient()
             && has_no_verdict
             && !states[member].result.costless
     };
@@ -105,7 +102,7 @@ fn enclosed(problem: &Problem, group: &Group, states: &[FitState], weights: &[f6
         let candidate = Candidate { fit: &group.fits[member], weight_norm, gradient_bound };
         let positive = |row: usize| (labels[row] >> member) & 1 == 1;
         enclosed[member] =
-            candidate.encloses_minimiser(table, problem.row_weights.as_deref(), scores.col_as_slice(index), positive);
+            candidate.encloses_minimiser(table, group.row_weights.as_deref(), scores.col_as_slice(index), positive);
     }
     enclosed
 }
@@ -119,14 +116,19 @@ fn drawn_class_shares(
 ) -> Result<Vec<[[f64; 2]; GROUP_LIMIT]>> {
     let matters = |(fit, state): (&FitObjective, &FitState)| {
         let may_be_one_class = fit.l2 > 0.0 && state.least_margin > 0.0;
-        fit.loss.traits().kind == Kind::Cornered || may_be_one_class || fit.can_be_unbounded()
+        fit.loss.has_kink() || may_be_one_class || fit.can_be_unbounded()
     };
     let mut fits =
         groups.iter().zip(states.chunks(problem.group_size)).flat_map(|(group, states)| group.fits.iter().zip(states));
     if problem.source().is_none() || !problem.intercept || !fits.any(matters) {
         return Ok(Vec::new());
     }
-    Ok(backend.labels(0..groups.len())?.chunks(problem.rows).map(|labels| class_shares(problem, labels)).collect())
+    Ok(backend
+        .labels(0..groups.len())?
+        .chunks(problem.rows)
+        .zip(groups)
+        .map(|(labels, group)| class_shares(group, labels))
+        .collect())
 }
 
 /// One group's data, on the host.
@@ -142,44 +144,26 @@ struct Finish<'a> {
 impl<'a> Finish<'a> {
     fn new(backend: &mut dyn Backend, problem: &'a Problem, index: usize, group: &'a Group) -> Result<Self> {
         let data = HostData::new(backend, index, group)?;
-        let row_space = problem.may_lack_rank().then(|| {
+        let row_space = problem.may_lack_rank(group).then(|| {
             let rows = MatRef::from_row_major_slice(&data.drawn, problem.rows, problem.width);
             let matrix = Mat::from_fn(problem.rows, problem.width - usize::from(problem.intercept), |row, column| {
                 rows[(row, column)].into()
             });
             Table::new(
                 matrix,
-                problem.row_weights.as_deref(),
+                group.row_weights.as_deref(),
                 problem.intercept,
                 group.fits.iter().any(|fit| fit.l2 > 0.0),
                 0,
             )
         });
-        let shares = problem.intercept.then(|| class_shares(problem, &data.labels));
+        let shares = problem.intercept.then(|| class_shares(group, &data.labels));
         Ok(Self { problem, group, data, row_space, shares })
     }
 
     fn settle_all(&self, slots: Vec<Slot>) -> Result<()> {
-        if let (Kind::Linear, Some(table)) = (slots[0].fit.loss.traits().kind, self.group.table()) {
-            self.evaluate_at_zero(table, slots);
-            return Ok(());
-        }
         let steps = self.problem.rows * self.problem.width.pow(2) / PER_STEP / GROUP_LIMIT;
         parallel::each(slots.into_iter(), steps, |slot| self.settle(slot)).into_iter().collect()
-    }
-
-    /// A linear loss's result is its objective and minus its gradient there. One product serves all the fits.
-    fn evaluate_at_zero(&self, table: &Table, mut slots: Vec<Slot>) {
-        let mut slopes = Mat::zeros(table.rows, slots.len());
-        for (index, slot) in slots.iter_mut().enumerate() {
-            let objective = self.data.on_table(table, self.problem, slot.fit, slot.member);
-            slot.result.objective = objective.at_zero(slopes.col_as_slice_mut(index));
-            slot.result.finished_in_float64 = true;
-        }
-        let gradients = product(table.matrix().transpose(), slopes.as_ref());
-        for (slot, gradient) in slots.into_iter().zip(gradients.col_iter()) {
-            slot.weights.iter_mut().zip(gradient.iter()).for_each(|(weight, entry)| *weight = -entry);
-        }
     }
 
     fn settle(&self, slot: Slot) -> Result<()> {
@@ -190,7 +174,7 @@ impl<'a> Finish<'a> {
         }
         if let Some(table) = &self.row_space {
             let mut weights = table.whitened_weights(slot.weights);
-            let objective = self.data.on_table(table, self.problem, slot.fit, slot.member);
+            let objective = self.data.on_table(table, self.problem, self.group, slot.member);
             self.minimise(&objective, slot.state, slot.result, &mut weights)?;
             slot.weights.copy_from_slice(&table.user_weights(&weights)[..self.problem.width]);
         } else {
@@ -210,16 +194,15 @@ impl<'a> Finish<'a> {
     ) -> Result<()> {
         let (table, fit) = (self.group.table(), objective.fit());
         // Scores are tied exactly under a loss with flat parts, and only an exact fit shows it.
-        let is_exact = self.problem.exact || (table.is_some() && fit.loss.traits().flat);
+        let is_exact = self.problem.exact || (table.is_some() && fit.loss.has_flat_tail());
         let tol = if is_exact { EXACT } else { self.problem.settings.tol.min(LOOSEST) };
-        let (start, corner_width) =
-            (weights.to_vec(), if state.was_kept() || state.result.stalled { 0.0 } else { state.knob });
-        let mut termination = objective.minimise(weights, corner_width, tol)?;
+        let (start, smoothing) = (weights.to_vec(), if state.result.stalled { 0.0 } else { state.smoothing });
+        let mut termination = objective.minimise(weights, smoothing, tol)?;
         if let Some(table) = table.filter(|_| termination.is_tied) {
             result.tie_broken = tie_break(objective, table, &mut termination, &start, weights)?;
         } else if self.problem.intercept
             && termination.status == Status::Converged
-            && fit.loss.traits().kind == Kind::Cornered
+            && fit.loss.has_kink()
             && (termination.is_tied || fit.l2 > 0.0 || !fit.is_convex())
         {
             objective.centre_intercept(weights);

@@ -1,28 +1,30 @@
-//! One fit's way through the rounds: descent, then any narrowing of a corner or proof of existence.
+//! One fit's progress through the rounds: descent, then any narrowing of a kink or proof of existence.
 //!
-//! A fit ends only at a point that is no higher than its base. One that no rule settles stays `Unfinished`.
+//! A fit ends only at a point that is no higher than its last accepted one. If no rule settles it, it is left
+//! `Unfinished`, and `finish` takes it over.
 
-use super::armijo::Search;
-use super::convergence::{Corner, Descent, Precision};
+use super::armijo::LineSearch;
+use super::convergence::{Descent, KinkStep, Precision};
 use super::existence::{self, Tilt};
 use super::{Action, FitResult, Group, Problem, Report, Status, StepRequest, unboundedness};
-use crate::objective::loss::Kind;
 use crate::objective::{FitObjective, Loss};
 
-pub const FIRST_WIDTH: f64 = 0.25;
+/// The width over which a kink is rounded at first, and the factor by which that width then shrinks.
+pub const FIRST_SMOOTHING: f64 = 0.25;
 const NARROWING: f64 = 4.0;
-/// Float32 margins cannot resolve a narrower corner.
-const LAST_WIDTH: f64 = 1e-7;
-/// A tilt that takes longer than this, and than the descent did, is too large or lost in rounding.
+/// Float32 margins cannot resolve a narrower kink.
+const LAST_SMOOTHING: f64 = 1e-7;
+/// A tilt that needs more rounds than this, and than descent took, is too large or is lost in rounding.
 const TILT_ROUNDS: u32 = 60;
+/// The most tilts that are tried, and the factor by which each is smaller than the last.
 const TILTS: u32 = 4;
 const TILT_SHRINKING: f64 = 5.0;
 /// Newton's method settles a table's convex fit for about the cost of this many rounds, and one more for each column.
 const NEWTON_ROUNDS: u32 = 60;
-/// A fit with a corner costs this many times as much.
-const CORNER_COST: u32 = 3;
+/// Settling a loss with a kink costs this many times as much.
+const KINK_COST: u32 = 3;
 
-/// The rules for one group's fits, on one backend.
+/// The rules that end one group's fits on one backend.
 pub struct StoppingRules<'a> {
     problem: &'a Problem,
     precision: Precision,
@@ -36,12 +38,12 @@ impl<'a> StoppingRules<'a> {
             problem,
             precision,
             descent: Descent::new(problem, group, precision),
-            tilt: Tilt::new(problem, precision),
+            tilt: Tilt::new(problem, group, precision),
         }
     }
 
     fn most_rounds(&self, fit: &FitObjective) -> u32 {
-        let cost = if fit.loss.traits().kind == Kind::Cornered { CORNER_COST } else { 1 };
+        let cost = if fit.loss.has_kink() { KINK_COST } else { 1 };
         let (most, to_newton) = (self.problem.settings.max_rounds, cost * (NEWTON_ROUNDS + self.problem.width as u32));
         if self.problem.source().is_none() && fit.is_convex() { most.min(to_newton) } else { most }
     }
@@ -50,46 +52,52 @@ impl<'a> StoppingRules<'a> {
 #[derive(Clone, Copy, Debug)]
 enum Phase {
     Descending,
-    /// Evaluating the last point once more, and then termination like this.
+    /// Evaluating the last point once more, and then ending with this status.
     Ending(Status),
-    /// Descending on a tilted loss, until this round at the latest.
-    Certifying {
-        last_round: u32,
-        tilts: u32,
-    },
+    /// Descending on a tilted loss, to prove that a minimiser exists.
+    Certifying(Attempt),
+}
+
+/// One try at a proof of existence.
+#[derive(Clone, Copy, Debug)]
+struct Attempt {
+    /// From 1.
+    number: u32,
+    tilt: f64,
+    last_round: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct FitState {
-    search: Search,
+    search: LineSearch,
     phase: Phase,
-    /// The tilt, or the corner's width.
-    pub knob: f64,
+    /// The width over which the loss's kink is rounded. Zero for a loss without one.
+    pub smoothing: f64,
     pub result: FitResult,
-    /// These two are at its weights.
+    /// The least margin at the last accepted point.
     pub least_margin: f64,
-    /// On the gradient's norm, if its entries are within the tolerance.
+    /// An upper bound on the gradient's norm there, if all its entries are within the tolerance.
     pub gradient_bound: Option<f64>,
 }
 
 impl FitState {
     pub fn new(loss: Loss) -> Self {
         Self {
-            search: Search::START,
+            search: LineSearch::START,
             phase: Phase::Descending,
-            knob: if loss.traits().kind == Kind::Cornered { FIRST_WIDTH } else { 0.0 },
+            smoothing: if loss.has_kink() { FIRST_SMOOTHING } else { 0.0 },
             result: FitResult::new(Status::Unfinished, f64::NAN, 0),
             least_margin: f64::NAN,
             gradient_bound: None,
         }
     }
 
-    /// Whether its weights are the copy that the backend kept, not its last point.
-    pub fn was_kept(&self) -> bool {
-        matches!(self.phase, Phase::Certifying { .. })
+    /// Whether the fit's weights are the copy that the backend saved before tilting, not its last point.
+    pub fn was_saved(&self) -> bool {
+        matches!(self.phase, Phase::Certifying(_))
     }
 
-    /// The request that follows `last`, given its report. `None` retires the fit.
+    /// The request that follows `last`, given the report on it. `None` ends the fit.
     pub fn next(
         &mut self,
         last: StepRequest,
@@ -101,7 +109,7 @@ impl FitState {
         match self.phase {
             Phase::Descending => self.descend(last, report, fit, rules),
             Phase::Ending(status) => self.end(status, report.objective),
-            Phase::Certifying { last_round, tilts } => self.certify(last, report, fit, rules, last_round, tilts),
+            Phase::Certifying(attempt) => self.certify(last, report, fit, rules, attempt),
         }
     }
 
@@ -125,33 +133,34 @@ impl FitState {
                 self.result.costless = status == Status::Converged;
                 return self.end(status, 0.0);
             }
-            match fit.loss.traits().kind {
-                Kind::Linear if fit.l2 > 0.0 => return self.end(Status::Converged, report.objective),
-                Kind::Linear => return self.end(Status::Unbounded, report.objective),
-                Kind::Cornered => match rules.descent.corner(fit, report) {
-                    Corner::Doubtful => return self.end(Status::Unfinished, report.objective),
-                    Corner::Converged => {
-                        // The objective is read off with the corner sharp.
+            if fit.loss.has_kink() {
+                match rules.descent.kink(fit, report) {
+                    KinkStep::Doubtful => return self.end(Status::Unfinished, report.objective),
+                    KinkStep::Converged => {
+                        // The objective that is reported is that of the exact loss.
                         self.phase = Phase::Ending(Status::Converged);
-                        return Some(StepRequest { action: Action::Stay, amount: 0.0, ..last });
+                        return Some(last.then(Action::Evaluate { smoothing: 0.0 }));
                     }
-                    Corner::Narrow if self.knob > LAST_WIDTH => {
-                        return Some(self.turn(last, Action::Stay, self.knob / NARROWING));
+                    KinkStep::Narrow if self.smoothing > LAST_SMOOTHING => {
+                        (self.search, self.smoothing) = (LineSearch::START, self.smoothing / NARROWING);
+                        return Some(last.then(Action::Evaluate { smoothing: self.smoothing as f32 }));
                     }
                     _ => {}
-                },
-                _ if rules.descent.has_converged(fit, report, self.search.least_curvature) => {
-                    return self.end_or_certify(last, report, fit, rules);
                 }
-                _ => {}
+            } else if rules.descent.has_converged(fit, report, self.search.least_curvature) {
+                if !(rules.problem.certify && fit.can_separate() && fit.is_convex()) {
+                    return self.end(Status::Converged, report.objective);
+                }
+                let tilt = self.begin_attempt(1, rules.tilt.first(fit, report)?);
+                return Some(last.then(Action::SaveAndTilt { tilt }));
             }
         }
         let lost_in_rounding = accepted && report.gradient_max <= rules.precision.of_gradient_entry(report);
         let goes_on = !lost_in_rounding && self.result.rounds < rules.most_rounds(fit);
         goes_on.then(|| self.search.next(last, report, fit, rules.problem)).flatten().or_else(|| {
-            // A step of zero takes a rejected point back to its base.
             (self.result.stalled, self.phase) = (true, Phase::Ending(Status::Unfinished));
-            (!accepted && last.steps()).then_some(StepRequest { action: Action::Retry, amount: 0.0, ..last })
+            // A step of zero takes a rejected point back to its base.
+            (!accepted && last.step().is_some()).then_some(last.then(Action::Retry { step: 0.0 }))
         })
     }
 
@@ -160,29 +169,11 @@ impl FitState {
         None
     }
 
-    fn end_or_certify(
-        &mut self,
-        last: StepRequest,
-        report: &Report,
-        fit: &FitObjective,
-        rules: &StoppingRules,
-    ) -> Option<StepRequest> {
-        if !(rules.problem.certify && fit.can_separate() && fit.is_convex()) {
-            return self.end(Status::Converged, report.objective);
-        }
-        Some(self.tilt(last, Action::Keep, rules.tilt.first(fit, report)?, 1))
-    }
-
-    /// Sets the knob, which gives the search a new objective. The past moves stay.
-    fn turn(&mut self, last: StepRequest, action: Action, knob: f64) -> StepRequest {
-        (self.search, self.knob) = (Search::START, knob);
-        StepRequest { action, amount: knob as f32, ..last }
-    }
-
-    fn tilt(&mut self, last: StepRequest, action: Action, tilt: f64, tilts: u32) -> StepRequest {
-        let rounds = self.result.rounds;
-        self.phase = Phase::Certifying { last_round: rounds + TILT_ROUNDS.max(rounds / tilts), tilts };
-        self.turn(last, action, tilt)
+    /// Returns the tilt to ask for. It changes the objective, so the line search restarts; L-BFGS's memory stays.
+    fn begin_attempt(&mut self, number: u32, tilt: f64) -> f32 {
+        let last_round = self.result.rounds + TILT_ROUNDS.max(self.result.rounds / number);
+        (self.search, self.phase) = (LineSearch::START, Phase::Certifying(Attempt { number, tilt, last_round }));
+        tilt as f32
     }
 
     fn certify(
@@ -191,17 +182,17 @@ impl FitState {
         report: &Report,
         fit: &FitObjective,
         rules: &StoppingRules,
-        last_round: u32,
-        tilts: u32,
+        attempt: Attempt,
     ) -> Option<StepRequest> {
-        if rules.tilt.certifies(fit, report, self.knob) {
+        if rules.tilt.certifies(fit, report, attempt.tilt) {
             return self.end(Status::Converged, self.result.objective);
         }
-        // Below zero the tilted loss has no minimum.
-        let hopeful = report.objective >= 0.0 && self.result.rounds < last_round;
+        // Once the tilted objective is negative, it is unbounded below.
+        let hopeful = report.objective >= 0.0 && self.result.rounds < attempt.last_round;
         hopeful.then(|| self.search.next(last, report, fit, rules.problem)).flatten().or_else(|| {
-            let smaller = rules.tilt.usable(fit, self.result.objective, self.knob / TILT_SHRINKING);
-            Some(self.tilt(last, Action::Restore, smaller.filter(|_| tilts < TILTS)?, tilts + 1))
+            let smaller = rules.tilt.usable(fit, self.result.objective, attempt.tilt / TILT_SHRINKING);
+            let tilt = self.begin_attempt(attempt.number + 1, smaller.filter(|_| attempt.number < TILTS)?);
+            Some(last.then(Action::RestoreAndTilt { tilt }))
         })
     }
 }

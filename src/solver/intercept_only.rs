@@ -1,9 +1,9 @@
 //! Constant scorers. With an intercept they are free of the penalty, and sometimes they settle a fit.
 
-use super::{FitResult, GROUP_LIMIT, Problem, Status};
+use super::{FitResult, GROUP_LIMIT, Group, Status};
 use crate::data::noise;
 use crate::objective::FitObjective;
-use crate::objective::loss::Kind;
+use crate::objective::loss::Tail;
 
 /// A class with a smaller share of the weight has none, but for rounding.
 const NO_WEIGHT: f64 = 1e-12;
@@ -11,16 +11,16 @@ const NO_WEIGHT: f64 = 1e-12;
 const ROUNDINGS: f64 = 16.0;
 
 /// For each fit of a group, the weighted shares of its negative and positive rows.
-pub fn class_shares(problem: &Problem, labels: &[u32]) -> [[f64; 2]; GROUP_LIMIT] {
-    let rows = problem.rows as f64;
-    let Some(weights) = &problem.row_weights else {
+pub fn class_shares(group: &Group, labels: &[u32]) -> [[f64; 2]; GROUP_LIMIT] {
+    let rows = labels.len() as f64;
+    let Some(weights) = &group.row_weights else {
         let mut positives = [0; GROUP_LIMIT];
         labels.iter().for_each(|&bits| noise::count_bits(&mut positives, bits));
         return positives.map(|count| [(rows - f64::from(count)) / rows, f64::from(count) / rows]);
     };
     let mut shares = [[0.0; 2]; GROUP_LIMIT];
     for (bits, weight) in labels.iter().zip(weights.iter()) {
-        (0..problem.group_size).for_each(|member| shares[member][(bits >> member) as usize & 1] += weight / rows);
+        (0..group.fits.len()).for_each(|member| shares[member][(bits >> member) as usize & 1] += weight / rows);
     }
     shares
 }
@@ -41,12 +41,14 @@ impl<'a> InterceptOnly<'a> {
 
     /// Ends a fit in which nothing pulls the intercept back, at the constant score of -1 or 1. Says whether it did.
     pub fn ends_runaway(&self, result: &mut FitResult, weights: &mut [f64]) -> bool {
-        let (least, traits) = (self.pulls[0].min(self.pulls[1]), self.fit.loss.traits());
-        let (status, objective) = match traits.kind {
-            _ if least < -NO_WEIGHT && self.fit.can_be_unbounded() => (Status::Unbounded, f64::NEG_INFINITY),
+        let (least, properties) = (self.pulls[0].min(self.pulls[1]), self.fit.loss.properties());
+        let (status, objective) = match properties.tail {
+            _ if least < -NO_WEIGHT && self.fit.can_be_unbounded() && properties.growth.is_some() => {
+                (Status::Unbounded, f64::NEG_INFINITY)
+            }
             _ if least > NO_WEIGHT => return false,
-            Kind::Vanishing => (Status::Separable, 0.0),
-            _ if traits.flat && !self.fit.weighting.is_two_sided() => (Status::Converged, 0.0),
+            Some(Tail::Vanishing) => (Status::Separable, 0.0),
+            Some(Tail::Flat) if !self.fit.weighting.is_two_sided() => (Status::Converged, 0.0),
             _ => return false,
         };
         *result = FitResult { status, objective, costless: status == Status::Converged, tie_broken: true, ..*result };
@@ -59,13 +61,13 @@ impl<'a> InterceptOnly<'a> {
         let (loss, score) = (self.fit.loss, self.score());
         let objective = self.pulls[0] * loss.value(-score) + self.pulls[1] * loss.value(score);
         let no_higher = objective <= result.objective + ROUNDINGS * epsilon * result.objective.abs();
-        if loss.traits().kind == Kind::Cornered && result.status == Status::Converged && no_higher {
+        if loss.has_kink() && result.status == Status::Converged && no_higher {
             result.objective = objective;
             self.write(weights);
         }
     }
 
-    /// The best under a loss with its corner at one. Between equal pulls all from -1 to 1 do as well.
+    /// The best under a loss with its kink at one. Between equal pulls all from -1 to 1 do as well.
     fn score(&self) -> f64 {
         let lead = self.pulls[1] - self.pulls[0];
         if lead.abs() > NO_WEIGHT { lead.signum() } else { 0.0 }

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Backend, SolverSettings};
 use crate::data::stream::Address;
-use crate::data::{Features, Source, Table};
+use crate::data::{Source, Table};
 use crate::numeric::Interrupt;
 use crate::objective::FitObjective;
 
@@ -21,8 +20,8 @@ pub struct Problem {
     /// The number of weights. Any intercept is the last, on a column of ones.
     pub width: usize,
     pub intercept: bool,
-    /// With a mean of one.
-    pub row_weights: Option<Arc<[f64]>>,
+    /// Whether groups have row weights. All must, or none.
+    pub has_row_weights: bool,
     /// Whether any fit has a weighting other than the plain one, or rows have weights.
     pub weighted: bool,
     pub two_sided: bool,
@@ -68,21 +67,17 @@ impl Problem {
 
     /// About the least variance of a unit combination of the columns. It is one for white features.
     pub(super) fn least_variance(&self) -> f64 {
-        match self.source().map(|source| &source.features) {
-            None | Some(Features::Gaussian) => 1.0,
-            Some(Features::Uniform) => 1.0 / (12.0 + if self.intercept { 3.0 * self.width as f64 } else { 0.0 }),
-            Some(Features::Atoms(_)) => 1e-4,
-        }
+        self.source().map_or(1.0, |source| source.features.least_variance(self.width, self.intercept))
     }
 
     /// The rows whose weight is above zero.
-    pub(super) fn present_rows(&self) -> usize {
-        self.row_weights.as_ref().map_or(self.rows, |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
+    pub(super) fn present_rows(&self, group: &Group) -> usize {
+        group.row_weights.as_ref().map_or(self.rows, |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
     }
 
     /// Whether drawn rows may leave some direction of the weights free.
-    pub fn may_lack_rank(&self) -> bool {
-        self.source().is_some_and(|source| self.present_rows() < self.width || !source.features.atoms().is_empty())
+    pub fn may_lack_rank(&self, group: &Group) -> bool {
+        self.source().is_some_and(|source| self.present_rows(group) < self.width || !source.features.atoms().is_empty())
     }
 }
 
@@ -100,8 +95,10 @@ pub enum GroupData {
 #[derive(Clone, Debug)]
 pub struct Group {
     pub data: GroupData,
-    pub fits: Arc<[FitObjective]>,
-    /// `[fit][column]`. Without them every fit starts at zero.
+    pub fits: Vec<FitObjective>,
+    /// With a mean of one. A table must have been whitened under them.
+    pub row_weights: Option<Arc<[f64]>>,
+    /// Starting points, as `[fit][column]`. Without them every fit starts at zero.
     pub starts: Option<Vec<f64>>,
 }
 

@@ -1,11 +1,30 @@
 //! What solving gives back.
 
-use super::Status;
+use crate::options::named;
 
+named!(
+    "snake_case",
+    /// How a fit ended.
+    #[derive(strum::EnumCount)]
+    pub enum Status {
+        /// It reached a minimiser, or a local one if the objective is not convex.
+        Converged,
+        /// Some scorer gives every row a positive margin, so the loss tends to zero along it and has no minimiser.
+        Separable,
+        /// Some scorer gives some rows a positive margin and all others a zero one, so there is no minimiser.
+        QuasiSeparable,
+        /// The objective is unbounded below.
+        Unbounded,
+        /// Neither descent nor Newton's method settled it.
+        Unfinished,
+    }
+);
+
+/// All that is known of a fit but its weights.
 #[derive(Clone, Copy, Debug)]
 pub struct FitResult {
     pub status: Status,
-    /// The minimum, or the infimum where there is no minimiser. For a linear loss it is the value at zero.
+    /// The minimum, or the infimum where there is no minimiser.
     pub objective: f64,
     pub rounds: u32,
     /// Whether descent ended without meeting any of its rules.
@@ -16,6 +35,8 @@ pub struct FitResult {
     pub costless: bool,
     /// It has no unique minimiser, and its weights are those that `exact::tie_break` defines.
     pub tie_broken: bool,
+    /// The loss is linear and has no penalty, and the weights are the direction in which it falls fastest.
+    pub is_direction: bool,
 }
 
 impl FitResult {
@@ -28,7 +49,13 @@ impl FitResult {
             finished_in_float64: false,
             costless: false,
             tie_broken: false,
+            is_direction: false,
         }
+    }
+
+    /// Whether the objective has a minimiser that means something. A costless fit has a whole cone of them.
+    pub fn has_minimiser(&self) -> bool {
+        self.status == Status::Converged && !self.costless
     }
 
     /// Among starts: proof that there is no lower bound wins, then the lowest that settled, then the lowest of the rest.
@@ -48,7 +75,7 @@ pub struct Solution {
 }
 
 impl Solution {
-    /// The result and weights of one group's fit. A linear loss gives minus its gradient instead.
+    /// The result and weights of one group's fit.
     pub fn fit(&self, group: usize, member: usize) -> (FitResult, &[f64]) {
         let slot = group * self.group_size + member;
         (self.results[slot], &self.weights[slot * self.width..][..self.width])

@@ -14,12 +14,12 @@ const FLOAT64_EPSILON: f64 = 1e-13;
 
 /// The power of the margin that leads far out, unless a penalty outgrows it or the loss has no such term.
 fn leading_power(fit: &FitObjective) -> Option<i32> {
-    match fit.loss.traits().growth {
+    match fit.loss.properties().growth? {
         Growth::Quadratic => Some(2),
         _ if fit.l2 > 0.0 => None,
         Growth::Linear => Some(1),
         Growth::Logarithmic => Some(0),
-        Growth::Neither => None,
+        Growth::Balanced => None,
     }
 }
 
@@ -36,7 +36,7 @@ pub fn by_report(fit: &FitObjective, report: &Report, epsilon: f64) -> bool {
 /// The same in float64, from the vector's penalty and each row's own weight, mirrored weight and margin.
 pub fn by_margins(fit: &FitObjective, rows: impl Iterator<Item = [f64; 3]>, penalty: f64) -> bool {
     // The square loss is as high on both sides, so both weights count.
-    let parabola = fit.loss.traits().growth == Growth::Neither && fit.loss.traits().convex && !fit.is_convex();
+    let parabola = fit.loss.properties().growth == Some(Growth::Balanced) && fit.loss.is_convex() && !fit.is_convex();
     let power = if parabola { Some(2) } else { leading_power(fit).filter(|_| fit.can_be_unbounded()) };
     let Some(power) = power else { return false };
     let term = |[own, mirrored, margin]: [f64; 3]| {

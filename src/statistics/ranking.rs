@@ -1,23 +1,45 @@
 //! Metrics of scores against labels: errors, AUC, and the most accurate threshold. A row of weight k counts as k rows.
 
+use crate::estimate::Model;
+use crate::options::named;
+
 /// Linear scores that are closer than this, times their range if that is below one, differ only by a solver's residue.
 const RESOLUTION: f64 = 1e-6;
+
+named!(
+    "snake_case",
+    /// The score above which a row is called positive.
+    pub enum Threshold {
+        /// Zero. A score of exactly zero is wrong for both classes.
+        Zero,
+        /// The most accurate on the training labels that the fit saw.
+        Tuned,
+    }
+);
 
 /// Which scores count as equal.
 #[derive(Clone, Copy)]
 pub enum Ties {
     /// For a kernel scorer, whose tiniest scores still have a meaning.
     Exact,
+    /// For a linear scorer, whose solver leaves a residue in scores that should be equal.
     WithinResidue,
+}
+
+impl Ties {
+    pub fn of(model: Model) -> Self {
+        if model.is_kernel() { Self::Exact } else { Self::WithinResidue }
+    }
 }
 
 /// How scores do on labelled rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Ranking {
+    /// The weighted share of rows that are classified wrongly.
     pub error: f64,
-    /// NaN when a class is missing, as is `auc`.
+    /// The mean of the two classes' errors. It is NaN when a class is missing, as is `auc`.
     pub balanced_error: f64,
-    /// Ties count half.
+    /// The area under the ROC curve. Ties count half.
     pub auc: f64,
 }
 
@@ -25,7 +47,7 @@ pub struct Ranking {
 struct Level {
     low: f64,
     high: f64,
-    /// Of its negatives and of its positives.
+    /// The total weight of its negatives and of its positives.
     masses: [f64; 2],
 }
 

@@ -12,229 +12,206 @@
 //! ```
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use faer::Mat;
 
-use super::fit::FitSpec;
-use super::stage::user_terms;
+use super::FitSpec;
+use super::design::MAX_FEATURES;
 use crate::Result;
-use crate::data::{LARGEST_VALUE, Table, row_weights};
-use crate::error::require;
+use crate::data::{LARGEST_VALUE, Scale, row_weights};
+use crate::error::{require, require_count};
+use crate::estimate::{Estimates, Fitter, Fitting, Kernel, Preparation, Task, TrainingSet};
 use crate::runtime::{Engine, Hardware, Worker, cut_at_multiples};
-use crate::solver::{self, Backend, GROUP_LIMIT, Group, GroupData, Matrices, Problem, Status, StepRequest};
+use crate::solver::{GROUP_LIMIT, Matrices, Problem, Status};
+use crate::statistics::Threshold;
 
 /// Rows that stay in cache while they are turned into columns.
 const RUN_ROWS: usize = 64;
 
+/// Matrices, each with any number of label vectors. Every label vector gets a linear fit.
 #[derive(Clone, Copy)]
 pub struct Batch<'a, X> {
-    /// `[trial][row][column]`.
+    /// The matrices, as `[trial][row][column]`.
     pub x: &'a [X],
-    /// `[trial][fit][row]`: 1 for a positive, and either 0 or -1 for a negative.
+    /// The labels, as `[trial][fit][row]`: 1 for a positive, and either 0 or -1 for a negative.
     pub y: &'a [i8],
+    /// The number of rows in a matrix.
     pub n: usize,
+    /// The number of columns in a matrix.
     pub d: usize,
-    /// The same for every fit.
+    /// The rows' weights: `[row]` for all fits, or `[trial][row]`, or `[trial][fit][row]`.
     pub row_weights: Option<&'a [f64]>,
-    /// `[trial][fit][d + 1]`, the intercept last. Without them fits start at zero.
+    /// Starting points, as `[trial][fit][d + 1]` with the intercept last. Without them fits start at zero.
     pub starts: Option<&'a [f64]>,
 }
 
-/// By `[trial][fit]`.
+/// The fits of a `Batch`, by `[trial][fit]`.
 #[derive(Clone, Debug, Default)]
 pub struct BatchResult {
     /// `None` for a fit whose matrix is not finite or whose labels are not valid. Its numbers are NaN.
     pub status: Vec<Option<Status>>,
+    /// The minimum, or the infimum where there is no minimiser.
     pub objective: Vec<f64>,
     /// `d + 1` for each fit, the intercept last.
     pub weights: Vec<f64>,
 }
 
-/// A fit's status, objective and weights.
-type Found = (Status, f64, Vec<f64>);
-
-/// Some fits of one trial.
-struct Task {
-    fits: usize,
-    /// Whether it has a group. If not, the trial's matrix is not finite.
-    solved: bool,
-    /// Bits of the fits whose labels are not valid.
-    invalid: u32,
-}
-
-impl BatchResult {
-    /// `found` has the fits of the tasks that were solved.
-    fn add(&mut self, tasks: &[Task], found: Vec<Found>, d: usize) {
-        let mut found = found.into_iter();
-        for (task, member) in tasks.iter().flat_map(|task| (0..task.fits).map(move |member| (task, member))) {
-            let fit = task.solved.then(|| found.next()).flatten().filter(|_| (task.invalid >> member) & 1 == 0);
-            self.status.push(fit.as_ref().map(|fit| fit.0));
-            self.objective.push(fit.as_ref().map_or(f64::NAN, |fit| fit.1));
-            self.weights.extend(fit.map_or_else(|| vec![f64::NAN; d + 1], |fit| fit.2));
-        }
-    }
-}
-
 impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
-    /// `progress` hears the share of the work that is done.
+    /// Fits them all. `progress` is told the share of the work that is done.
     pub fn fit(&self, spec: &FitSpec, hardware: &Hardware, progress: &mut dyn FnMut(f64)) -> Result<BatchResult> {
-        require(spec.starts == 1, "starts", spec.starts, "a batch takes its starts as weights")?;
-        self.run(spec, hardware, progress, |backend, problem, groups| {
-            let solution = solver::solve(backend, problem, groups)?;
-            let of_group = |(index, group): (usize, &Group)| {
-                let fits = group.fits.iter().enumerate().map(|(member, fit)| {
-                    let (result, weights) = solution.fit(index, member);
-                    let (result, weights) = user_terms(group.table().expect("the data is given"), fit, result, weights);
-                    (result.status, result.objective, weights)
-                });
-                fits.collect::<Vec<_>>()
+        let found = self.run(spec, hardware, progress, |fitter, tasks| {
+            let fits = |estimates: Estimates| {
+                let weights = |member| estimates.weights(member).expect("the fits are linear").to_vec();
+                Vec::from_iter(estimates.results.iter().enumerate().map(|(member, &result)| (result, weights(member))))
             };
-            Ok(groups.iter().enumerate().flat_map(of_group).collect())
-        })
-    }
-
-    /// The objective of each fit at its start, without fitting.
-    pub fn evaluate(&self, spec: &FitSpec, hardware: &Hardware) -> Result<Vec<f64>> {
-        let fits = self.run(spec, hardware, &mut |_| (), |backend, problem, groups| {
-            backend.load(groups)?;
-            solver::set_starts(backend, problem, groups)?;
-            let mut reports = Vec::new();
-            backend.round(&StepRequest::stay_all(problem, groups, 0.0), &mut reports)?;
-            Ok(reports.iter().map(|report| (Status::Unfinished, report.objective, Vec::new())).collect())
+            Ok(fitter.fit(tasks)?.into_iter().flat_map(fits).collect())
         })?;
-        Ok(fits.objective)
+        let mut all = BatchResult::default();
+        for fit in found {
+            all.status.push(fit.as_ref().map(|(result, _)| result.status));
+            all.objective.push(fit.as_ref().map_or(f64::NAN, |(result, _)| result.objective));
+            all.weights.extend(fit.map_or_else(|| vec![f64::NAN; self.d + 1], |(_, weights)| weights));
+        }
+        Ok(all)
     }
 
-    /// The numbers of trials and of fits in each.
+    /// The objective of each fit at its starting point, without fitting.
+    pub fn evaluate(&self, spec: &FitSpec, hardware: &Hardware) -> Result<Vec<f64>> {
+        let objectives = self.run(spec, hardware, &mut |_| (), |fitter, tasks| fitter.evaluate(tasks))?;
+        Ok(objectives.into_iter().map(|objective| objective.unwrap_or(f64::NAN)).collect())
+    }
+
+    /// Checks the sizes. Returns the number of training sets, which differ in matrix or row weights, and of fits to each.
     fn counts(&self) -> Result<(usize, usize)> {
         let Self { x, y, n, d, .. } = *self;
+        let is_whole = n.checked_mul(d).is_some_and(|entries| entries > 0 && !x.is_empty() && x.len() % entries == 0);
+        require(is_whole, "x", x.len(), "it must hold whole matrices, with a row and a column at least")?;
+        require_count("d", d, MAX_FEATURES)?;
+        let (trials, fits) = (x.len() / (n * d), y.len() / n);
+        let whole_vectors = format!("it must hold whole vectors of {n} labels for each of {trials} trials");
+        require(!y.is_empty() && y.len() % (trials * n) == 0, "y", y.len(), whole_vectors)?;
+        if let Some(starts) = self.starts {
+            let is_valid = starts.len() == fits * (d + 1) && starts.iter().all(|start| start.is_finite());
+            require(is_valid, "starts", starts.len(), "it must hold d + 1 finite weights for each fit")?;
+        }
+        let Some(weights) = self.row_weights else { return Ok((trials, fits / trials)) };
+        let lengths = format!("there must be {n} for all fits, for each trial, or for each fit");
         require(
-            n > 0 && d > 0 && !x.is_empty() && x.len() % (n * d) == 0,
-            "x",
-            x.len(),
-            "it must hold whole matrices, with a row and a column at least",
+            [n, trials * n, fits * n].contains(&weights.len()),
+            "row-weights",
+            format!("{} weights", weights.len()),
+            lengths,
         )?;
-        super::design::checks::whole("d", d, 16_384)?;
-        let trials = x.len() / (n * d);
-        require(
-            !y.is_empty() && y.len() % (trials * n) == 0,
-            "y",
-            y.len(),
-            format!("it must hold whole vectors of {n} labels for each of {trials} trials"),
-        )?;
-        let valid_starts = self
-            .starts
-            .is_none_or(|starts| starts.len() == y.len() / n * (d + 1) && starts.iter().all(|start| start.is_finite()));
-        require(
-            valid_starts,
-            "starts",
-            self.starts.map_or(0, <[_]>::len),
-            "it must hold d + 1 finite weights for each fit",
-        )?;
-        row_weights::check(self.row_weights, n)?;
-        Ok((trials, y.len() / (trials * n)))
+        weights.chunks(n).try_for_each(|weights| row_weights::check("row-weights", Some(weights), n))?;
+        let sets = trials.max(weights.len() / n);
+        Ok((sets, fits / sets))
     }
 
-    fn run(
+    /// What `solve` gives for each fit, or `None` for one that is not valid.
+    fn run<T: Send>(
         &self,
         spec: &FitSpec,
         hardware: &Hardware,
         progress: &mut dyn FnMut(f64),
-        solve: impl Fn(&mut dyn Backend, &Problem, &[Group]) -> Result<Vec<Found>> + Sync,
-    ) -> Result<BatchResult> {
-        let (trials, fits) = self.counts()?;
-        require(spec.kernel == super::Kernel::Linear, "kernel", spec.kernel, "a batch is of linear fits")?;
-        let per_trial = fits.div_ceil(GROUP_LIMIT);
-        let mut problem = spec.problem(self.n, self.d, self.row_weights, &hardware.interrupt)?;
-        (problem.group_size, problem.matrices) =
-            (fits.div_ceil(per_trial), if trials == 1 { Matrices::Shared } else { Matrices::PerGroup });
-        let group_work = (self.n * problem.width * problem.group_size) as f64;
-        let engine = Engine::open(hardware, std::slice::from_ref(&problem), group_work * (trials * per_trial) as f64)?;
-        let plan = engine.plan(&problem, trials * per_trial);
-        let only_table = (trials == 1).then(|| self.table(0, spec, &problem));
+        solve: impl Fn(&mut Fitter, &[Task]) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<Option<T>>> {
+        let (sets, fits) = self.counts()?;
+        require(spec.starts == 1, "starts", spec.starts, "a batch has one starting point for each fit")?;
+        require(spec.kernel == Kernel::Linear, "kernel", spec.kernel, "a batch is of linear fits")?;
+        require(spec.scale == Scale::None, "scale", spec.scale, "a batch fits its columns as they are")?;
+        require(spec.threshold == Threshold::Zero, "threshold", spec.threshold, "a batch classifies no rows")?;
+        let (fitting, tasks_per_set) = (spec.fitting()?, fits.div_ceil(GROUP_LIMIT));
+        let problem = Problem {
+            group_size: fits.div_ceil(tasks_per_set),
+            matrices: if sets == 1 { Matrices::Shared } else { Matrices::PerGroup },
+            ..fitting.problem(self.n, self.d, self.row_weights.is_some(), spec.rho > 0.0, &hardware.interrupt)
+        };
+        let (tasks, task_work) = (sets * tasks_per_set, (self.n * problem.width * problem.group_size) as f64);
+        let engine = Engine::open(hardware, std::slice::from_ref(&problem), task_work * tasks as f64)?;
+        let (plan, preparation) =
+            (engine.plan(&problem, tasks), Preparation { penalised: spec.l2 > 0.0, least_width: problem.width });
+        let training_set = |set: usize| self.training_set(set, sets, &fitting, preparation);
+        let only_set = (sets == 1).then(|| training_set(0));
 
         let work = |worker: &mut Worker, numbers: Range<usize>| {
-            let (backend, mut all) = (worker.backend(0, &problem, plan.capacity)?, BatchResult::default());
-            let mut table = only_table.clone().flatten();
-            for numbers in cut_at_multiples(numbers, 1, backend.capacity()) {
-                let (mut tasks, mut groups) = (Vec::new(), Vec::new());
-                for (trial, first) in
-                    numbers.map(|number| (number / per_trial, number % per_trial * problem.group_size))
+            let mut fitter = Fitter::new(worker, 0, &problem, fitting.model, plan.capacity)?;
+            let (mut training, mut all) = (only_set.clone().flatten(), Vec::new());
+            for numbers in cut_at_multiples(numbers, 1, fitter.capacity()) {
+                // For each fit: `None` if it is in no task, and otherwise whether its labels are valid.
+                let (mut tasks, mut validity) = (Vec::new(), Vec::new());
+                for (set, first) in
+                    numbers.map(|number| (number / tasks_per_set, number % tasks_per_set * problem.group_size))
                 {
-                    if trials > 1 && first == 0 {
-                        table = self.table(trial, spec, &problem);
+                    if sets > 1 && first == 0 {
+                        training = training_set(set);
                     }
-                    let [first, end] = [first, first + problem.group_size].map(|fit| trial * fits + fit.min(fits));
-                    let (task, group) = self.task(spec, &problem, table.clone(), first..end);
-                    tasks.push(task);
-                    groups.extend(group);
+                    let [first, end] = [first, first + problem.group_size].map(|fit| set * fits + fit.min(fits));
+                    validity.extend((first..end).map(|fit| training.as_ref().map(|_| self.has_valid_labels(fit))));
+                    tasks.extend(
+                        training.as_ref().filter(|_| first < end).map(|training| self.task(spec, training, first..end)),
+                    );
                 }
-                let found = if groups.is_empty() { Vec::new() } else { solve(backend, &problem, &groups)? };
-                all.add(&tasks, found, self.d);
+                let mut found = solve(&mut fitter, &tasks)?.into_iter();
+                all.extend(
+                    validity
+                        .into_iter()
+                        .map(|is_valid| is_valid.and_then(|is_valid| found.next().filter(|_| is_valid))),
+                );
             }
             Ok(all)
         };
-        let (unit, mut all) = (if trials == 1 { 1 } else { per_trial }, BatchResult::default());
-        let pieces =
-            plan.pieces(0..trials * per_trial, unit, unit, unit * problem.group_size, unit as f64 * group_work);
+        let (unit, mut all) = (if sets == 1 { 1 } else { tasks_per_set }, Vec::with_capacity(sets * fits));
+        let pieces = plan.pieces(0..tasks, unit, unit, unit * problem.group_size, unit as f64 * task_work);
         engine.run(plan.workers, pieces, work, |piece| {
-            if let Some(BatchResult { status, objective, weights }) = piece {
-                all.status.extend(status);
-                all.objective.extend(objective);
-                all.weights.extend(weights);
-            }
-            progress(all.status.len() as f64 / (trials * fits) as f64);
+            all.extend(piece.into_iter().flatten());
+            progress(all.len() as f64 / (sets * fits) as f64);
             Ok(())
         })?;
         Ok(all)
     }
 
-    fn table(&self, trial: usize, spec: &FitSpec, problem: &Problem) -> Option<Arc<Table>> {
-        let x = &self.x[trial * self.n * self.d..][..self.n * self.d];
-        let mut matrix = Mat::zeros(self.n, self.d);
-        for (first, rows) in (0..).step_by(RUN_ROWS).zip(x.chunks(RUN_ROWS * self.d)) {
-            for column in 0..self.d {
-                let entries = matrix.col_as_slice_mut(column)[first..].iter_mut().zip(rows.chunks_exact(self.d));
+    /// Number `set` of `sets`. `None` if its matrix is not finite or is out of range.
+    fn training_set(
+        &self,
+        set: usize,
+        sets: usize,
+        fitting: &Fitting,
+        preparation: Preparation,
+    ) -> Option<TrainingSet> {
+        let Self { n, d, .. } = *self;
+        let x = &self.x[set / (sets / (self.x.len() / (n * d))) * n * d..][..n * d];
+        let mut matrix = Mat::zeros(n, d);
+        for (first, rows) in (0..).step_by(RUN_ROWS).zip(x.chunks(RUN_ROWS * d)) {
+            for column in 0..d {
+                let entries = matrix.col_as_slice_mut(column)[first..].iter_mut().zip(rows.chunks_exact(d));
                 entries.for_each(|(entry, row)| *entry = row[column].into());
             }
         }
+        let weights =
+            self.row_weights.map(|all| row_weights::normalised(all[set * n % all.len()..][..n].iter().copied()));
         let largest = matrix.norm_max();
         let in_range = largest == 0.0 || (1.0 / LARGEST_VALUE..=LARGEST_VALUE).contains(&largest);
-        (in_range && matrix.sum().is_finite()).then(|| {
-            Arc::new(Table::new(
-                matrix,
-                problem.row_weights.as_deref(),
-                problem.intercept,
-                spec.l2 > 0.0,
-                problem.width,
-            ))
-        })
+        (in_range && matrix.sum().is_finite()).then(|| TrainingSet::new(matrix, weights, fitting, preparation))
     }
 
-    fn task(
-        &self,
-        spec: &FitSpec,
-        problem: &Problem,
-        table: Option<Arc<Table>>,
-        fits: Range<usize>,
-    ) -> (Task, Option<Group>) {
-        let (mut bits, mut invalid) = (vec![0; self.n], 0);
-        let members =
-            self.y[fits.start * self.n..fits.end * self.n].chunks(self.n).enumerate().map(|(member, labels)| {
-                bits.iter_mut().zip(labels).for_each(|(bits, &label)| *bits |= u32::from(label > 0) << member);
-                let three_classes = labels.contains(&-1) && labels.contains(&0);
-                let out_of_range = labels.iter().fold(false, |bad, label| bad | (label.unsigned_abs() > 1));
-                invalid |= u32::from(three_classes || out_of_range) << member;
-                spec.fit(labels.iter().map(|&label| label > 0), problem)
-            });
-        let members: Arc<[_]> = members.collect();
-        let group = table.filter(|_| !members.is_empty()).map(|table| {
-            let starts =
-                self.starts.map(|starts| starts[fits.start * (self.d + 1)..fits.end * (self.d + 1)].chunks(self.d + 1));
-            let starts = starts.map(|starts| starts.flat_map(|start| table.whitened_weights(start)).collect());
-            Group { data: GroupData::Given { table, labels: bits }, fits: members, starts }
-        });
-        (Task { fits: fits.len(), solved: group.is_some(), invalid }, group)
+    fn labels(&self, fit: usize) -> &[i8] {
+        &self.y[fit * self.n..][..self.n]
+    }
+
+    fn has_valid_labels(&self, fit: usize) -> bool {
+        let labels = self.labels(fit);
+        let out_of_range = labels.iter().fold(false, |bad, label| bad | (label.unsigned_abs() > 1));
+        !(out_of_range || (labels.contains(&-1) && labels.contains(&0)))
+    }
+
+    fn task(&self, spec: &FitSpec, training: &TrainingSet, fits: Range<usize>) -> Task {
+        let mut task = training.task();
+        for positive in fits.clone().map(|fit| self.labels(fit).iter().map(|&label| label > 0)) {
+            task.push(spec.objective(positive.clone(), training.weights.as_deref()), positive);
+        }
+        if let Some(starts) = self.starts {
+            task.start_at(starts[fits.start * (self.d + 1)..fits.end * (self.d + 1)].chunks(self.d + 1));
+        }
+        task
     }
 }

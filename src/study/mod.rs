@@ -1,16 +1,20 @@
-//! Studies: plan batches of fits, run them on a backend, and summarise.
+//! What users run: sweeps, threshold studies, verification, reproductions, single fits and batches.
 
-pub mod batch;
-mod design;
-pub mod fit;
+mod batch;
+pub mod design;
+mod fit;
 pub mod reproduce;
-mod spec;
-mod stage;
+mod scenario;
+pub mod spec;
 pub mod sweep;
+mod sweep_data;
 pub mod threshold;
 pub mod verify;
 
-pub use design::{Cell, Design, PlannedFit, Shape, Shard, TrialRange};
-pub use spec::{DataSummary, FeatureKind, Kernel, Noise, Spec, Study, SweepData, Threshold};
-pub use stage::{Lot, Metric, ScoredFit, ShapeSplit};
+pub use batch::{Batch, BatchResult};
+pub use design::{Design, Shard, TrialRange};
+pub use fit::{Diagnosis, FittedModel};
+pub use scenario::{GroupPlan, Scenario, ScoredFit};
+pub use spec::{FitSpec, Noise, Spec, Study};
 pub use sweep::Sweep;
+pub use sweep_data::{DataSummary, SweepData};

@@ -6,9 +6,10 @@
 
 use rand::RngExt;
 
-use super::REPLICATES;
+use super::minimum::REPLICATES;
+use crate::data::features::normals_from_words;
 use crate::data::stream::{Address, Purpose};
-use crate::data::{Labels, Polynomial, normal_draws};
+use crate::data::{Labels, Polynomial};
 use crate::numeric::products::dot;
 use crate::numeric::{normal, parallel, roots};
 
@@ -53,7 +54,7 @@ impl Lines<'_> {
             words.iter_mut().zip(&strides).for_each(|(word, stride)| *word = word.wrapping_add(*stride));
             let (mut normals, chance) =
                 (words[..self.dimensions].to_vec(), (f64::from(words[self.dimensions]) + 0.5) / 2f64.powi(32));
-            normal_draws::from_words(&mut normals);
+            normals_from_words(&mut normals);
             let point: Vec<_> = normals.into_iter().map(|bits| f64::from(f32::from_bits(bits))).collect();
             let (along, noise) =
                 (dot(&point, heading), if self.labels == Labels::Sign { 0.0 } else { (chance / (1.0 - chance)).ln() });

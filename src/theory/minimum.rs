@@ -10,6 +10,7 @@ const LARGEST_ERROR: f64 = 0.25;
 pub struct Minimum {
     /// `None` when the classes can be separated, so that only an infimum exists or many vectors reach it.
     pub norm: Option<f64>,
+    #[cfg_attr(not(feature = "internals"), expect(dead_code, reason = "only tests read it"))]
     pub intercept: f64,
     /// Its clean risk.
     pub risk: f64,

@@ -2,17 +2,19 @@
 
 mod half_planes;
 mod lines;
-mod logistic_risk;
 mod minimum;
+mod normal_mixture;
 pub mod phase;
 mod plane;
 mod points;
+mod population;
 mod risks;
 mod sampled;
 mod surrogate;
 mod trapezoids;
 
-pub use logistic_risk::regulariser;
-pub use minimum::{Minimum, REPLICATES};
+pub use minimum::Minimum;
+pub use normal_mixture::NormalMixture;
 pub use points::Points;
+pub use population::Population;
 pub use risks::{Risks, Score};

@@ -1,12 +1,13 @@
 //! A distribution as weighted points: a finite one exactly, any other by quadrature or sampling.
 
 use super::plane::Plane;
-use crate::data::{Atom, Labels, Source};
+use crate::data::features::Atom;
+use crate::data::{Labels, Source};
 use crate::numeric::products::dot;
 use crate::numeric::{normal, quadrature};
 use crate::objective::Loss;
 
-/// The sizes of score at which panels end, for a long scorer. They close in on the hinge's corner.
+/// The sizes of score at which panels end, for a long scorer. They close in on the hinge's kink.
 const SCORES: [f64; 24] = [
     0.0, 0.25, 0.5, 0.75, 0.9, 0.97, 0.992, 0.998, 1.0, 1.002, 1.008, 1.03, 1.1, 1.3, 1.6, 2.0, 3.0, 4.5, 7.0, 10.0,
     15.0, 30.0, 100.0, 1e3,
@@ -44,7 +45,7 @@ impl Points {
 
     /// Gauss's rule on panels that end where the label jumps.
     pub(super) fn of_plane(plane: &Plane) -> Self {
-        // Lines at an odd angle, so that a loss's corner never runs along them.
+        // Lines at an odd angle, so that a loss's kink never runs along them.
         let (heading, spacing) =
             if plane.axes.len() == 1 { ([1.0, 0.0], 1.0 / 1024.0) } else { ([-(0.8f64.sin()), 0.8f64.cos()], 0.2) };
         Self::on_lines(plane, heading, spacing, |_| Vec::new())

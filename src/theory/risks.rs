@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 
 use super::half_planes::HalfPlanes;
-use super::logistic_risk::{self, Moments};
+use super::normal_mixture::Moments;
 use super::plane::Plane;
 use super::sampled::Sampler;
 use super::surrogate::NormalScore;
-use super::{Minimum, Points};
+use super::{Minimum, NormalMixture, Points};
 use crate::data::stream::Address;
-use crate::data::{Features, Labels, Source, Term};
+use crate::data::{Labels, Source, Term};
 use crate::numeric::products::dot;
 use crate::objective::Loss;
 
@@ -44,8 +44,8 @@ enum Method {
 impl Risks {
     /// They hold for any n. For Gaussian features they hold for any d too.
     pub fn new(source: &Source) -> Self {
-        let gaussian = source.features == Features::Gaussian;
-        let (method, moments) = if let Features::Atoms(_) = source.features {
+        let gaussian = source.features.is_standard_normal();
+        let (method, moments) = if !source.features.atoms().is_empty() {
             (Method::Finite, Vec::new())
         } else if let Some(plane) = Plane::new(&source.signal, source.labels).filter(|_| gaussian) {
             // One axis, or sign labels, need no inner integral, so more digits are cheap.
@@ -79,9 +79,9 @@ impl Risks {
         *labels == Labels::Sign && signal.terms().iter().all(is_reached)
     }
 
-    /// The minimiser of the logistic loss under symmetric noise, which for Gaussian features has a closed form.
+    /// The population minimiser under symmetric noise, which for Gaussian features has a closed form.
     /// `None` for other features, and where a sample cannot tell.
-    pub fn logistic_minimum(&self, rho: f64, l2: f64, with_intercept: bool) -> Option<Minimum> {
+    pub fn mixture_minimum(&self, mixture: NormalMixture, rho: f64, l2: f64, with_intercept: bool) -> Option<Minimum> {
         let (count, width) = (self.moments.len(), self.moments.first()?.len());
         let without = |left_out: Option<usize>| {
             let kept = || (0..count).filter(|&replicate| Some(replicate) != left_out);
@@ -89,7 +89,12 @@ impl Risks {
                 kept().map(|replicate| self.moments[replicate][index]).sum::<f64>() / kept().count() as f64
             };
             let correlation = (0..width - 1).map(|axis| mean(axis).powi(2)).sum::<f64>().sqrt();
-            Moments { correlation, mean: mean(width - 1), labels: self.source.labels }.minimum(rho, l2, with_intercept)
+            Moments { correlation, mean: mean(width - 1), labels: self.source.labels }.minimum(
+                mixture,
+                rho,
+                l2,
+                with_intercept,
+            )
         };
         if count == 1 {
             return Some(without(None));
@@ -141,8 +146,8 @@ impl Risks {
         let mean_margin = dot(&within[..axes.len()], &self.moments[0][..axes.len()]) + intercept * label_mean;
         let agreement = || tables[0].agreement(within, outside, intercept);
         let error = if norm == 0.0 && intercept == 0.0 { 1.0 } else { ((1.0 - agreement()) / 2.0).clamp(0.0, 1.0) };
-        if loss == Loss::Logistic {
-            return (logistic_risk::regulariser(norm, intercept) - mean_margin / 2.0, error);
+        if let Some(mixture) = NormalMixture::of(loss) {
+            return (mixture.regulariser(norm, intercept) - mean_margin / 2.0, error);
         }
         (
             NormalScore { within, outside, mean: intercept, spread: norm, mean_margin, label_mean }.risk(loss, tables),

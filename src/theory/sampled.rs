@@ -8,8 +8,8 @@ use rand::rngs::ChaCha8Rng;
 use super::Points;
 use super::lines::Lines;
 use crate::data::stream::{Address, Purpose};
-use crate::data::{Features, Polynomial, Source, Term};
-use crate::objective::loss::Rows;
+use crate::data::{Polynomial, Source, Term};
+use crate::objective::loss::{Perturbation, Rows};
 use crate::objective::{Loss, Weighting};
 
 const RUN: usize = 256;
@@ -58,7 +58,7 @@ impl Sampler {
     }
 
     fn is_gaussian(&self) -> bool {
-        self.source.features == Features::Gaussian
+        self.source.features.is_standard_normal()
     }
 
     fn drawn_columns(&self) -> usize {
@@ -67,7 +67,7 @@ impl Sampler {
 
     fn run(&self, stream: &mut ChaCha8Rng) -> Run {
         let mut features = vec![[0.0; RUN]; self.drawn_columns()];
-        self.source.features.fill(stream, &mut features);
+        self.source.features.fill(stream, features.as_flattened_mut(), RUN);
         let signals = self.signal.evaluate(&features).0;
         let positive = signals.map(|signal| (1.0 + self.source.labels.mean(signal) as f32) / 2.0);
         Run { features, signals, chances: [positive.map(|chance| 1.0 - chance), positive] }
@@ -133,7 +133,7 @@ impl Sample<'_> {
             }
             for (class, chances) in run.chances.iter().enumerate() {
                 let rows = Rows { count: RUN, labels: &[2; RUN], member: class, weights: Some(&chances[..]) };
-                risk += dispatch!(Level::new(), simd => loss.sum(simd, &mut scores.clone(), rows, Some(&Weighting::PLAIN), 0.0)).loss;
+                risk += dispatch!(Level::new(), simd => loss.sum(simd, &mut scores.clone(), rows, Some(&Weighting::PLAIN), Perturbation::default())).loss;
                 error +=
                     sum(std::array::from_fn(
                         |row| if [-1.0, 1.0][class] * scores[row] <= 0.0 { chances[row] } else { 0.0 },

@@ -27,15 +27,11 @@ fn breaks(mean: f64, spread: f64) -> Vec<f64> {
 }
 
 /// E loss(margin + spread Z), where it has a closed form.
-fn blurred(loss: Loss, margin: f64, spread: f64) -> Option<f64> {
-    let z = (margin - 1.0) / spread;
-    match loss {
-        _ if spread < 1e-9 => Some(loss.value(margin)),
-        Loss::Unhinged => Some(loss.value(margin)),
-        Loss::Square => Some(loss.value(margin) + spread * spread),
-        Loss::Hinge => Some(spread * normal::excess(z)),
-        Loss::SquaredHinge => Some(spread * spread * (normal::tail(z) - z * normal::excess(z))),
-        _ => None,
+fn normal_mean(loss: Loss, margin: f64, spread: f64) -> Option<f64> {
+    if spread < 1e-9 {
+        Some(loss.value(margin))
+    } else {
+        loss.properties().normal_mean.map(|mean| mean(margin, spread))
     }
 }
 
@@ -44,7 +40,7 @@ impl NormalScore {
     pub fn risk(&self, loss: Loss, tables: &[HalfPlanes; 2]) -> f64 {
         let Self { mean, spread, .. } = *self;
         let odd_slope = |score: f64| loss.at(score, 0.0)[1].midpoint(loss.at(-score, 0.0)[1]);
-        // Past the hinge's corners, so that for it nothing is left of the odd part there.
+        // Past the hinge's kinks, so that for it nothing is left of the odd part there.
         let knee = (mean.abs() + spread).max(1.5);
         let line = odd_slope(knee);
         let rest = |score: f64| (loss.value(score) - loss.value(-score)) / 2.0 - line * score;
@@ -57,7 +53,7 @@ impl NormalScore {
         let far = mean.abs() + 2.0 * spread;
         let amplification = rest(knee.min(far)).abs() + (rest(far) - rest(knee.min(far))).abs();
         let fine_enough = tables.iter().find(|table| amplification <= table.fineness);
-        if fine_enough.is_none() && blurred(loss, 0.0, 1.0).is_some() {
+        if fine_enough.is_none() && normal_mean(loss, 0.0, 1.0).is_some() {
             return self.integrated(loss, &tables[0].plane);
         }
         let (table, breaks) = (fine_enough.unwrap_or(&tables[1]), breaks(mean, spread));
@@ -77,7 +73,7 @@ impl NormalScore {
 
     fn even_mean(&self, loss: Loss) -> f64 {
         let Self { mean, spread, .. } = *self;
-        if let [Some(own), Some(mirrored)] = [mean, -mean].map(|margin| blurred(loss, margin, spread)) {
+        if let [Some(own), Some(mirrored)] = [mean, -mean].map(|margin| normal_mean(loss, margin, spread)) {
             return own.midpoint(mirrored);
         }
         let even = |score: f64| loss.value(score).midpoint(loss.value(-score));
@@ -88,7 +84,7 @@ impl NormalScore {
     fn integrated(&self, loss: Loss, plane: &Plane) -> f64 {
         let length = self.within[0].hypot(self.within[1]);
         let heading = if length > 0.0 { self.within.map(|entry| entry / length) } else { [1.0, 0.0] };
-        let cost = |margin: f64| blurred(loss, margin, self.outside).expect("the loss has a closed form");
+        let cost = |margin: f64| normal_mean(loss, margin, self.outside).expect("the loss has a closed form");
         let at = |t: f64| {
             let (chance, score) = ((1.0 + plane.label_mean(heading, t, 1e-9)) / 2.0, length * t + self.mean);
             normal::density(t) * (chance * cost(score) + (1.0 - chance) * cost(-score))

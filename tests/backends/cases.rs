@@ -1,5 +1,6 @@
 //! Small files of the kinds on which other libraries have gone wrong. `expected.json` says how each value was checked.
 
+use flipfit::BackendChoice;
 use serde_json::Value;
 
 use crate::support::{flipfit, number};

@@ -1,9 +1,10 @@
 //! The drawn data: its distribution, and what a seed means.
 
+use flipfit::{BackendChoice, FeatureKind, Labels, Noise, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
-use crate::{Test, for_each_lot, hardware, tests};
+use crate::{Test, for_each_group, hardware, tests};
 
 pub const ALL: &[Test] = tests![
     a_seed_means_what_the_docs_say,
@@ -15,8 +16,8 @@ pub const ALL: &[Test] = tests![
 /// The features and labels of each group.
 fn draw(backend: BackendChoice, spec: &Spec) -> Vec<(Vec<f32>, Vec<u32>)> {
     let mut drawn = Vec::new();
-    for_each_lot(backend, spec, |backend, _, lot| {
-        backend.load(std::slice::from_ref(&lot.group)).unwrap();
+    for_each_group(backend, spec, |backend, scenario, plan| {
+        backend.load(std::slice::from_ref(&scenario.group(plan))).unwrap();
         drawn.push((backend.features(0).unwrap(), backend.labels(0..1).unwrap()));
     });
     drawn

@@ -1,12 +1,17 @@
 //! Losses, gradients and solutions against the plain formulas, on awkward shapes.
 
 use fearless_simd::Level;
+use flipfit::internals::{
+    Backend, Cpu, Design, Engine, FitObjective, GroupPlan, Scenario, StepRequest, axis, gpu, solve,
+};
+use flipfit::solver::{Method, Status};
+use flipfit::{BackendChoice, ClassWeights, Estimator, Labels, Loss, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
 
 use crate::oracle::{Data, WIDTH, dot};
-use crate::{Test, for_each_lot, for_each_lot_of, hardware, rates, tests};
+use crate::{Test, for_each_group, for_each_group_of, hardware, rates, tests};
 
 pub const ALL: &[Test] = tests![
     loss_and_gradient_match_the_formulas,
@@ -39,36 +44,39 @@ fn awkward_shapes(random: usize) -> Vec<Spec> {
     fixed.into_iter().chain(drawn).map(spec).collect()
 }
 
-pub fn check_evaluations(backend: &mut dyn Backend, stage: &ShapeSplit, lot: &Lot, tolerance: f64) {
-    let (problem, groups, mut stream) =
-        (&stage.problem, std::slice::from_ref(&lot.group), ChaCha8Rng::seed_from_u64(2));
-    let (width, loss) = (problem.width, lot.group.fits[0].loss);
+pub fn check_evaluations(backend: &mut dyn Backend, scenario: &Scenario, plan: &GroupPlan, tolerance: f64) {
+    let (problem, groups, mut stream) = (&scenario.problem, &[scenario.group(plan)], ChaCha8Rng::seed_from_u64(2));
+    let (width, loss) = (problem.width, groups[0].fits[0].loss);
     backend.load(groups).unwrap();
-    let data = Data::of(backend, problem, &lot.group);
+    let data = Data::of(backend, problem, &scenario.group(plan));
     for size in [0.0, 1.0, 10.0, 100.0, 1_048_576.0] {
         let mut weight = |column: usize| match size {
             // Exact scores: at this size float32 could not tell on which side a dense score near zero falls.
             1e3.. => {
-                [size, -size].get(column).copied().filter(|_| column == 0 || lot.group.table().is_none()).unwrap_or(0.0)
+                [size, -size].get(column).copied().filter(|_| column == 0 || groups[0].table().is_none()).unwrap_or(0.0)
             }
             _ => size * stream.random_range(-1f32..1.0) / (width as f32).sqrt(),
         };
         let points: Vec<_> = (0..data.len() * width).map(|index| f64::from(weight(index % width))).collect();
         backend.set_points(&points).unwrap();
         // Some fits have retired.
-        let (mut requests, mut reports) =
-            (StepRequest::stay_all(problem, groups, if loss == Loss::Hinge { WIDTH as f32 } else { 0.0 }), Vec::new());
+        let (mut requests, mut reports) = (
+            StepRequest::evaluate_all(problem, groups, if loss == Loss::Hinge { WIDTH as f32 } else { 0.0 }),
+            Vec::new(),
+        );
         requests.retain(|request| request.slot == 0 || size == 1.0 || stream.random());
         backend.round(&requests, &mut reports).unwrap();
         let gradients = backend.gradients().unwrap();
         for (request, report) in requests.iter().zip(reports) {
-            let (slot, context) = (request.slot as usize, format!("{loss}, size {size}, {:?}", stage.design.spec));
+            let (slot, context) = (request.slot as usize, format!("{loss}, size {size}, {:?}", scenario.design.spec()));
             let (data, w) = (&data[slot], &points[slot * width..][..width]);
             let (objective, gradient) = (data.objective(w), data.gradient(w));
             let least_margin = data.margins(w).into_iter().fold(f64::INFINITY, f64::min);
-            let scale = gradient.iter().fold(2.0 * loss.traits().curvature, |scale: f64, entry| scale.max(entry.abs()));
+            let scale = gradient
+                .iter()
+                .fold(2.0 * FitObjective::plain(loss, 0.0).curvature(), |scale: f64, entry| scale.max(entry.abs()));
             // Where terms of both signs cancel, their own size is the scale.
-            let cancels = loss == Loss::Unhinged || lot.group.fits[slot].can_be_unbounded();
+            let cancels = loss == Loss::Unhinged || groups[0].fits[slot].can_be_unbounded();
             let terms =
                 if cancels { f64::from(size).powi(if loss == Loss::SquaredHinge { 2 } else { 1 }) } else { 1.0 };
             assert!(
@@ -85,7 +93,7 @@ pub fn check_evaluations(backend: &mut dyn Backend, stage: &ShapeSplit, lot: &Lo
 
 fn check_spec(backend: BackendChoice, spec: &Spec) {
     let tolerance = if backend == BackendChoice::Reference { 1e-11 } else { 1e-5 };
-    for_each_lot(backend, spec, |backend, stage, lot| check_evaluations(backend, stage, lot, tolerance));
+    for_each_group(backend, spec, |backend, scenario, plan| check_evaluations(backend, scenario, plan, tolerance));
 }
 
 fn loss_and_gradient_match_the_formulas(backend: BackendChoice) {
@@ -121,9 +129,9 @@ fn every_loss_and_estimator_matches_the_formulas(backend: BackendChoice) {
 
 fn the_plainest_instruction_set_matches_the_formulas(backend: BackendChoice) {
     for spec in awkward_shapes(10).iter().chain(&every_loss()) {
-        for_each_lot(backend, spec, |_, stage, lot| {
-            check_evaluations(&mut Cpu::<f32>::with_level(&stage.problem, Level::baseline()), stage, lot, 1e-5);
-            check_evaluations(&mut Cpu::<f64>::with_level(&stage.problem, Level::baseline()), stage, lot, 1e-11);
+        for_each_group(backend, spec, |_, scenario, plan| {
+            check_evaluations(&mut Cpu::<f32>::with_level(&scenario.problem, Level::baseline()), scenario, plan, 1e-5);
+            check_evaluations(&mut Cpu::<f64>::with_level(&scenario.problem, Level::baseline()), scenario, plan, 1e-11);
         });
     }
 }
@@ -141,17 +149,17 @@ fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
         ..Spec::default()
     };
     let (mut expected, mut risks) = (0.0, Vec::new());
-    for_each_lot(backend, &spec, |backend, stage, lot| {
-        let (groups, mut reports) = (std::slice::from_ref(&lot.group), Vec::new());
+    for_each_group(backend, &spec, |backend, scenario, plan| {
+        let (groups, mut reports) = (&[scenario.group(plan)], Vec::new());
         backend.load(groups).unwrap();
-        if lot.members[0].cell == 0 {
-            let clean = Data::of(backend, &stage.problem, &lot.group).remove(0);
+        if plan.members[0].cell == 0 {
+            let clean = Data::of(backend, &scenario.problem, &scenario.group(plan)).remove(0);
             let regulariser = clean.objective(&w).midpoint(clean.objective(&w.map(|weight| -weight)));
             expected = (1.0 - 2.0 * rho) * (clean.objective(&w) + 2.0 * rho / (1.0 - 2.0 * rho) * regulariser);
             return;
         }
-        backend.set_points(&w.repeat(lot.members.len())).unwrap();
-        backend.round(&StepRequest::stay_all(&stage.problem, groups, 0.0), &mut reports).unwrap();
+        backend.set_points(&w.repeat(plan.members.len())).unwrap();
+        backend.round(&StepRequest::evaluate_all(&scenario.problem, groups, 0.0), &mut reports).unwrap();
         risks.extend(reports.iter().map(|report| report.objective));
     });
     let mean = risks.iter().sum::<f64>() / 3200.0;
@@ -165,9 +173,9 @@ fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
 /// Holds every verdict to its evidence, and returns how many fits converged, were separable, and were handed over.
 fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usize; 3] {
     let mut counts = [0; 3];
-    for_each_lot(backend, spec, |backend, stage, lot| {
-        let solution = solver::solve(backend, &stage.problem, std::slice::from_ref(&lot.group)).unwrap();
-        for (member, data) in Data::of(backend, &stage.problem, &lot.group).iter().enumerate() {
+    for_each_group(backend, spec, |backend, scenario, plan| {
+        let solution = solve(backend, &scenario.problem, &[scenario.group(plan)]).unwrap();
+        for (member, data) in Data::of(backend, &scenario.problem, &scenario.group(plan)).iter().enumerate() {
             let (result, w) = solution.fit(0, member);
             counts[2] += usize::from(result.finished_in_float64);
             if result.status == Status::Separable {
@@ -179,7 +187,7 @@ fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usiz
             let exact = data.minimiser(w);
             let gap: Vec<_> = w.iter().zip(&exact).map(|(a, b)| a - b).collect();
             let error = (dot(&gap, &gap) / dot(&exact, &exact)).sqrt();
-            assert!(error <= tolerance, "{error} in trial {} of {spec:?}", lot.first_trial);
+            assert!(error <= tolerance, "{error} in trial {} of {spec:?}", plan.first_trial);
             counts[0] += 1;
         }
     });
@@ -187,7 +195,7 @@ fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usiz
 }
 
 fn weights_near_the_threshold_match_newton(backend: BackendChoice) {
-    let rho = flipfit::options::axis::reals("log:0.004:0.03:12").unwrap();
+    let rho = axis::reals("log:0.004:0.03:12").unwrap();
     let spec = Spec {
         n: vec![1000],
         d: vec![100],
@@ -200,8 +208,7 @@ fn weights_near_the_threshold_match_newton(backend: BackendChoice) {
 
 fn figure_one_weights_match_newton(backend: BackendChoice) {
     for method in [Method::Lbfgs, Method::Gd] {
-        let spec =
-            Spec { trials: 4, solver: SolverSettings { method, ..SolverSettings::default() }, ..Spec::default() };
+        let spec = Spec { trials: 4, method, ..Spec::default() };
         assert_eq!(check_solutions(backend, &spec, 1e-3), [168, 0, 0]);
     }
 }
@@ -222,8 +229,15 @@ fn hard_fits_match_newton(backend: BackendChoice) {
 }
 
 fn the_float64_finish_settles_what_descent_leaves(backend: BackendChoice) {
-    let solver = SolverSettings { max_rounds: 1, tol: 1e-10, ..SolverSettings::default() };
-    let spec = Spec { n: vec![5, 100], d: vec![8], rho: vec![0.1, 0.3], trials: 5, solver, ..Spec::default() };
+    let spec = Spec {
+        n: vec![5, 100],
+        d: vec![8],
+        rho: vec![0.1, 0.3],
+        trials: 5,
+        max_rounds: 1,
+        tol: 1e-10,
+        ..Spec::default()
+    };
     assert_eq!(check_solutions(backend, &spec, 1e-9), [10, 10, 20]);
 }
 
@@ -232,11 +246,10 @@ fn a_matrix_cut_into_bindings_gives_the_same_results(backend: BackendChoice) {
         let spec = Spec { n: vec![5000], d: vec![d], rho: rates(3), trials: 2, test_size, ..Spec::default() };
         let (design, mut adapter) = (Design::new(&spec).unwrap(), gpu::choose(None).unwrap());
         adapter.binding_bytes = binding_bytes;
-        let cut =
-            Sweep { design: design.into(), engine: Engine::on_gpu(&hardware(backend), adapter).unwrap(), data: None };
-        for_each_lot_of(&cut, |backend, stage, lot| {
-            assert!(gpu::Layout::new(&stage.problem, binding_bytes, None).slabs().count() > 2);
-            check_evaluations(backend, stage, lot, 1e-5);
+        let cut = Sweep::from_parts(design, Engine::on_gpu(&hardware(backend), adapter).unwrap());
+        for_each_group_of(&cut, |backend, scenario, plan| {
+            assert!(gpu::Layout::new(&scenario.problem, binding_bytes, None).slabs().count() > 2);
+            check_evaluations(backend, scenario, plan, 1e-5);
         });
         let whole = Sweep::new(&spec, &hardware(backend)).unwrap();
         assert_eq!(cut.run(&mut drop).unwrap().rows(), whole.run(&mut drop).unwrap().rows());

@@ -1,5 +1,7 @@
 //! Proved verdicts against what is known of their frequencies. python/tests compares them, fit by fit, with linear programs.
 
+use flipfit::{BackendChoice, Spec, Sweep, ThresholdRow};
+
 use crate::support::{lee_barber, number};
 use crate::{Test, hardware, tests};
 

@@ -1,6 +1,8 @@
 //! Kernel sums against the formula.
 
 use faer::Mat;
+use flipfit::BackendChoice;
+use flipfit::internals::{Engine, LabelVector, kernel_sums};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -18,16 +20,16 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
         let (x, z, draws): (Mat<f64>, _, _) = (random(points, d), random(queries, d), random(points + 1, vectors + 1));
         let masses: Vec<_> = (0..points).map(|point| draws[(point, vectors)].abs()).collect();
         // Either class may outweigh the other by far.
-        let vote = |vector: usize| LabelVector {
+        let vector = |vector: usize| LabelVector {
             labels: (0..points).map(|point| draws[(point, vector)] > 0.3).collect(),
             by_class: [-1.0, 1e6f64.powf(draws[(points, vector)])],
         };
-        let votes: Vec<_> = (0..vectors).map(vote).collect();
-        let found = kernel_sums::sums(&engine, x.as_ref(), &masses, &votes, z.as_ref(), bandwidth).unwrap();
+        let label_vectors: Vec<_> = (0..vectors).map(vector).collect();
+        let found = kernel_sums::sums(&engine, x.as_ref(), &masses, &label_vectors, z.as_ref(), bandwidth).unwrap();
         for (query, vector) in (0..queries).flat_map(|query| (0..vectors).map(move |vector| (query, vector))) {
             let terms = (0..points).map(|point| {
                 masses[point]
-                    * votes[vector].by_class[usize::from(votes[vector].labels[point])]
+                    * label_vectors[vector].by_class[usize::from(label_vectors[vector].labels[point])]
                     * (-(x.row(point) - z.row(query)).squared_norm_l2() / (2.0 * bandwidth * bandwidth)).exp()
             });
             let (expected, scale) = (terms.clone().sum::<f64>(), terms.map(f64::abs).sum::<f64>());
@@ -45,9 +47,9 @@ fn kernel_sums_match_the_formula(backend: BackendChoice) {
 fn a_wide_bandwidth_keeps_the_linear_limit(backend: BackendChoice) {
     let (engine, bandwidth) = (Engine::open(&hardware(backend), &[], 0.0).unwrap(), 3000.0);
     let points = Mat::from_fn(1000, 1, |row, _| (row as f64 - 499.5) / 500.0);
-    let vote = LabelVector { labels: (0..1000).map(|row| row >= 500).collect(), by_class: [-1.0, 1.0] };
+    let vector = LabelVector { labels: (0..1000).map(|row| row >= 500).collect(), by_class: [-1.0, 1.0] };
     let found =
-        kernel_sums::sums(&engine, points.as_ref(), &[1e-3; 1000], &[vote], points.as_ref(), bandwidth).unwrap();
+        kernel_sums::sums(&engine, points.as_ref(), &[1e-3; 1000], &[vector], points.as_ref(), bandwidth).unwrap();
     for row in 0..1000 {
         approx::assert_abs_diff_eq!(found[(row, 0)] * bandwidth * bandwidth, 0.5 * points[(row, 0)], epsilon = 1e-6);
     }

@@ -15,6 +15,8 @@ mod sweeps;
 mod tables;
 mod verify;
 
+use flipfit::internals::{Backend, GroupPlan, Scenario, Shard, gpu};
+use flipfit::{BackendChoice, Hardware, Spec, Sweep};
 use libtest_mimic::{Arguments, Trial};
 
 type Test = (&'static str, fn(BackendChoice));
@@ -25,7 +27,7 @@ macro_rules! tests {
 }
 
 fn main() {
-    let adapter = flipfit::backend::gpu::choose(None).ok();
+    let adapter = gpu::choose(None).ok();
     let skip_gpu = adapter.is_none() && std::env::var_os("FLIPFIT_REQUIRE_GPU").is_none();
     let skip_units = adapter.and_then(|adapter| adapter.units).is_none()
         && std::env::var_os("FLIPFIT_REQUIRE_MATRIX_UNITS").is_none();
@@ -60,15 +62,15 @@ fn hardware(backend: BackendChoice) -> Hardware {
 }
 
 /// Shows `visit` every group of `spec`, with a backend that has room for it.
-fn for_each_lot(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dyn Backend, &ShapeSplit, &Lot)) {
-    for_each_lot_of(&Sweep::new(spec, &hardware(backend)).unwrap(), visit);
+fn for_each_group(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dyn Backend, &Scenario, &GroupPlan)) {
+    for_each_group_of(&Sweep::new(spec, &hardware(backend)).unwrap(), visit);
 }
 
-fn for_each_lot_of(sweep: &Sweep, mut visit: impl FnMut(&mut dyn Backend, &ShapeSplit, &Lot)) {
-    for share in sweep.design.shares(flipfit::study::Shard::WHOLE) {
-        let stage = ShapeSplit::new(&sweep.design, None, share.stage, &sweep.engine);
-        let mut workspace = sweep.engine.workspace(&stage.problem, 1).unwrap();
-        stage.lots(share.trials).iter().for_each(|lot| visit(&mut *workspace, &stage, lot));
+fn for_each_group_of(sweep: &Sweep, mut visit: impl FnMut(&mut dyn Backend, &Scenario, &GroupPlan)) {
+    for range in sweep.design().ranges(Shard::WHOLE) {
+        let scenario = Scenario::new(sweep.design(), None, range.scenario, &sweep.engine().interrupt);
+        let mut workspace = sweep.engine().workspace(&scenario.problem, 1).unwrap();
+        scenario.plans(range.trials).iter().for_each(|plan| visit(&mut *workspace, &scenario, plan));
     }
 }
 

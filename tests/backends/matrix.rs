@@ -1,8 +1,11 @@
 //! The matrix-unit kernels, on an adapter that has the units.
 
+use flipfit::internals::{Design, Engine, gpu};
+use flipfit::{BackendChoice, Hardware, Interrupt, Loss, MatrixUnits, Spec, Sweep};
+
 use crate::evaluation::check_evaluations;
 use crate::support::{flipfit, quoted};
-use crate::{Test, for_each_lot_of, hardware, rates, tests};
+use crate::{Test, for_each_group_of, hardware, rates, tests};
 
 pub const ALL: &[Test] = tests![
     evaluations_match_the_formulas,
@@ -29,8 +32,8 @@ fn evaluations_match_the_formulas(backend: BackendChoice) {
     ];
     for spec in specs {
         let sweep = Sweep::new(&spec, &on_units(backend)).unwrap();
-        assert!(sweep.engine.describe().contains("matrix units"), "{spec:?}");
-        for_each_lot_of(&sweep, |backend, stage, lot| check_evaluations(backend, stage, lot, 1e-5));
+        assert!(sweep.engine().describe().contains("matrix units"), "{spec:?}");
+        for_each_group_of(&sweep, |backend, scenario, plan| check_evaluations(backend, scenario, plan, 1e-5));
     }
 }
 
@@ -42,7 +45,7 @@ fn results_do_not_depend_on_batches_or_bindings(backend: BackendChoice) {
         let problems = design.problems(&Interrupt::default());
         let engine = Engine::on_gpu(&hardware(backend), adapter).unwrap().on_matrix_units(&problems).unwrap().unwrap();
         assert!(engine.gpu().unwrap().layout(&problems[0]).slabs().count() > 2);
-        let (cut, whole) = (Sweep { design: design.into(), engine, data: None }, Sweep::new(&spec, &on_units(backend)));
+        let (cut, whole) = (Sweep::from_parts(design, engine), Sweep::new(&spec, &on_units(backend)));
         assert_eq!(cut.run(&mut drop).unwrap().rows(), whole.unwrap().run(&mut drop).unwrap().rows());
     }
 }
@@ -58,8 +61,8 @@ fn a_wrong_or_broken_kernel_is_never_used(backend: BackendChoice) {
         std::fs::create_dir(folder.path().join("matrix")).unwrap();
         std::fs::write(folder.path().join("matrix/common.wgsl"), source.replace(right, wrong)).unwrap();
         let sweep = Sweep::new(&spec, &Hardware { shaders: Some(folder.path().into()), ..on_units(backend) }).unwrap();
-        assert!(!sweep.engine.describe().contains("matrix units"));
-        assert!(sweep.engine.note.as_ref().unwrap().contains("matrix units are not used"));
+        assert!(!sweep.engine().describe().contains("matrix units"));
+        assert!(sweep.engine().note.as_ref().unwrap().contains("matrix units are not used"));
         assert_eq!(sweep.run(&mut drop).unwrap().rows(), expected);
         let run = flipfit(&format!("verify --n 300 --d 20 --rho 0.1 --trials 1 --shaders {}", quoted(folder.path())));
         assert!(run.code == 1 && (run.stdout + &run.stderr).contains(verdict), "{}", run.stderr);

@@ -1,5 +1,8 @@
 //! The objective and its minimiser straight from the formulas, sharing no code with flipfit.
 
+use flipfit::Loss;
+use flipfit::internals::{Backend, FitObjective, Group, Problem};
+
 pub const WIDTH: f64 = 0.25;
 
 pub struct Data {
@@ -11,7 +14,7 @@ pub struct Data {
     pub loss: Loss,
 }
 
-/// The value and the derivative. The hinge's corner is rounded to `width`.
+/// The value and the derivative. The hinge's kink is rounded to `width`.
 pub fn loss_at(loss: Loss, m: f64, width: f64) -> [f64; 2] {
     let softplus = |x: f64| if x > 40.0 { x } else { (1.0 + x.exp()).ln() };
     match loss {
@@ -41,7 +44,7 @@ impl Data {
             let signed = |(row, &class): (&[f64], &usize)| row.iter().map(|x| [-x, *x][class]).collect();
             let weights = |(row, &class): (usize, &usize)| {
                 [fit.weighting.own, fit.weighting.mirrored]
-                    .map(|side| side[class] * problem.row_weights.as_ref().map_or(1.0, |weights| weights[row]))
+                    .map(|side| side[class] * group.row_weights.as_ref().map_or(1.0, |weights| weights[row]))
             };
             Self {
                 signed_rows: features.chunks(problem.width).zip(&classes).map(signed).collect(),

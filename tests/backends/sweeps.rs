@@ -1,5 +1,8 @@
 //! Whole sweeps against values computed elsewhere.
 
+use flipfit::solver::Method;
+use flipfit::{BackendChoice, Estimator, Hardware, Spec, Sweep, SweepRow};
+
 use crate::support::{lee_barber, number};
 use crate::{Test, hardware, rates, tests};
 
@@ -26,9 +29,9 @@ fn sweep(spec: &Spec, hardware: &Hardware) -> Vec<SweepRow> {
 
 fn figure_one(backend: BackendChoice, method: Method) {
     let trials = if backend == BackendChoice::Cpu { 1000 } else { 60 };
-    let spec = Spec { trials, solver: SolverSettings { method, ..SolverSettings::default() }, ..Spec::default() };
-    let tallies = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap();
-    let (rows, [fits, rounds, _], expected) = (tallies.rows(), tallies.effort(), lee_barber());
+    let spec = Spec { trials, method, ..Spec::default() };
+    let result = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap();
+    let (rows, (fits, rounds), expected) = (result.rows(), result.fits_and_rounds(), lee_barber());
     // A wrong direction still converges, only later. The same method in NumPy takes 9.6 rounds, and 10.5 with plain pairs.
     assert!(method == Method::Gd || rounds < 10 * fits, "{rounds} rounds for {fits} fits");
     assert_eq!(rows.len(), 42);

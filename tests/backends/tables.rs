@@ -1,6 +1,7 @@
 //! Ordinary tables, with categories, rules, rare levels and counts. The right values are from scikit-learn and SciPy.
 
 use approx::assert_abs_diff_eq;
+use flipfit::BackendChoice;
 use serde_json::{Value, json};
 
 use crate::support::{Run, flipfit, number, quoted};

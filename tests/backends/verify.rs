@@ -1,5 +1,7 @@
 //! `flipfit verify` passes what is right and fails what is wrong.
 
+use flipfit::BackendChoice;
+
 use crate::support::{flipfit, quoted};
 use crate::{Test, tests};
 
@@ -16,7 +18,7 @@ fn a_planted_error_fails_and_replays(_: BackendChoice) {
         ("losses/logistic.wgsl", "log(1.0 + e)", "log(1.0001 + e)", 3, "loss"),
         ("fused.wgsl", "fma(slope, x", "fma(slope * 1.001, x", 3, "gradient"),
         ("gradients.wgsl", "at < end_row * FIT_QUADS", "at + FIT_QUADS < end_row * FIT_QUADS", 77, "gradient"),
-        ("features.wgsl", "+ 0x1000u", "+ 0xf00u", 3, "features"),
+        ("distributions/gaussian.wgsl", "+ 0x1000u", "+ 0xf00u", 3, "features"),
         ("labels.wgsl", "let chance = 1.0", "let chance = 0.9", 3, "clean_labels"),
         ("labels.wgsl", "row_draws(FLIPS", "row_draws(LABELS", 3, "flips"),
     ];
@@ -24,7 +26,7 @@ fn a_planted_error_fails_and_replays(_: BackendChoice) {
         let folder = tempfile::tempdir().unwrap();
         let source = std::fs::read_to_string(format!("shaders/{file}")).unwrap();
         assert!(source.contains(right), "{file} has changed");
-        std::fs::create_dir(folder.path().join("losses")).unwrap();
+        std::fs::create_dir_all(folder.path().join(file).parent().unwrap()).unwrap();
         std::fs::write(folder.path().join(file), source.replace(right, wrong)).unwrap();
         let run =
             flipfit(&format!("verify --n 300 --d {d} --rho 0.1,0.2 --trials 2 --shaders {}", quoted(folder.path())));

@@ -1,6 +1,6 @@
 //! The real binary, as users run it.
 
-use flipfit::study::sweep::SweepRow;
+use flipfit::SweepRow;
 
 use crate::support::{flipfit, number};
 
@@ -142,16 +142,29 @@ fn losses_on_a_file_are_compared_on_the_same_flips() {
 }
 
 #[test]
-fn more_starts_never_end_higher() {
+fn more_starts_find_the_lower_of_two_minima() {
+    // Two negatives far out pull a start at zero to a negative weight. The hundred positives want a large positive one.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("x,y\n{}{}", "0.02,1\n".repeat(100), "5,0\n".repeat(2))).unwrap();
     let objective = |starts| {
-        number(
-            &flipfit(&format!(
-                "fit tests/fixtures/cases/outlier_overflow.csv --loss tangent --starts {starts} --format json"
-            ))
-            .json()["objective"],
-        )
+        let options = format!("--loss tangent --no-intercept --starts {starts} --format json");
+        number(&flipfit(&format!("fit {} {options}", quoted(file.path()))).json()["objective"])
     };
-    assert!(objective(40) <= objective(1) + 1e-12);
+    let loss = |margin: f64| (2.0 * margin.atan() - 1.0).powi(2);
+    let least_on_grid = |side: f64| {
+        let weights = (0..500_000).map(|step| side * f64::from(step) * 1e-4);
+        weights.map(|weight| (100.0 * loss(0.02 * weight) + 2.0 * loss(-5.0 * weight)) / 102.0).fold(f64::MAX, f64::min)
+    };
+    assert!(least_on_grid(1.0) < least_on_grid(-1.0) - 0.5);
+    approx::assert_abs_diff_eq!(objective(1), least_on_grid(-1.0), epsilon = 1e-7);
+    approx::assert_abs_diff_eq!(objective(40), least_on_grid(1.0), epsilon = 1e-7);
+}
+
+#[test]
+fn starts_do_not_change_a_closed_form() {
+    let sweep =
+        "sweep --n 100 --d 3 --loss unhinged --estimator corrected --l2 0.1 --rho 0.2 --trials 20 --format json";
+    assert_eq!(flipfit(&format!("{sweep} --starts 5")).rows(), flipfit(sweep).rows());
 }
 
 #[test]

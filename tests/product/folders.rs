@@ -65,13 +65,33 @@ fn killed_twenty_times_and_resumed() {
     );
     let (command, mut stream) =
         (format!("{plain} --keep fits --out {}", quoted(folder.path())), ChaCha8Rng::seed_from_u64(0));
-    for _ in 0..20 {
-        let mut child = start(&command);
-        std::thread::sleep(Duration::from_millis(stream.random_range(0..600)));
+    let (parts, mut saved) = (folder.path().join("parts"), BTreeMap::new());
+    for kill in 0..20 {
+        let mut child = start(&format!("{command} --threads 1"));
+        // The first kill comes just after the first commit, so there is certainly work to keep and work to do.
+        while kill == 0 && !parts.join("00000000.json").exists() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        std::thread::sleep(Duration::from_millis(kill.min(1) * stream.random_range(0..600)));
         child.kill().unwrap();
         child.wait().unwrap();
+        let commits =
+            contents(&parts).into_iter().filter(|(path, _)| path.extension().is_some_and(|ending| ending == "json"));
+        let commits: BTreeMap<_, _> = commits.collect();
+        assert!(saved.iter().all(|(path, bytes)| commits.get(path) == Some(bytes)), "a commit was lost or redone");
+        saved = commits;
+        if kill == 0 {
+            assert!(flipfit(&format!("summary {}", quoted(folder.path()))).stderr.contains("still to do"));
+        }
     }
-    assert_eq!(summary(&command), summary(plain));
+    let rows = flipfit(&format!("summary {} --format json", quoted(folder.path()))).rows();
+    let (held, resumed) = (rows.iter().map(|row| number(&row["trials"])).sum::<f64>(), flipfit(&command));
+    assert!(
+        held > 0.0 && resumed.stderr.contains(&format!("{held} fits were in the folder already")),
+        "{}",
+        resumed.stderr
+    );
+    assert_eq!(resumed.stdout, summary(plain));
     assert_each_fit_once(folder.path(), 20_000);
 }
 

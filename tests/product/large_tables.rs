@@ -1,9 +1,7 @@
 //! Exact fits to tables that are badly scaled, and large enough for threads to share their work.
 
-use flipfit::data::Dataset;
-use flipfit::runtime::{BackendChoice, Hardware};
 use flipfit::solver::Status;
-use flipfit::study::fit::{FitSpec, Scorer};
+use flipfit::{BackendChoice, Dataset, FitSpec, Hardware, Scorer};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 

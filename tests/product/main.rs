@@ -4,6 +4,8 @@ mod cli;
 mod files;
 mod folders;
 mod large_tables;
+mod layout;
+mod library;
 mod models;
 mod papers;
 mod populations;

@@ -1,12 +1,8 @@
 //! van Rooyen et al.'s propositions as properties on seeded random cases, and the reproductions.
 
 use approx::assert_abs_diff_eq;
-use flipfit::data::Dataset;
-use flipfit::objective::{ClassWeights, Estimator, Loss};
-use flipfit::runtime::{BackendChoice, Hardware};
-use flipfit::statistics::ranking::{Ranked, Ties};
-use flipfit::study::batch::Batch;
-use flipfit::study::fit::{FitSpec, Scorer};
+use flipfit::internals::{Ranked, Ties};
+use flipfit::{BackendChoice, Batch, ClassWeights, Dataset, Estimator, FitSpec, Hardware, Loss, Scorer};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
@@ -115,20 +111,22 @@ fn the_bounded_minimiser_is_the_bayes_sign_and_bounds_the_regret() {
 
 /// Proposition 11, for the fitted scorer in the unit ball, whose Rademacher complexity is at most 1 / sqrt(n).
 #[test]
-fn the_rademacher_bound_holds() {
-    let (n, delta) = (100, 0.05f64);
-    let bound = 2.0 / f64::from(n).sqrt() + 2.0 * ((2.0 / delta).ln() / (2.0 * f64::from(n))).sqrt();
-    let deviations = cases(200).map(|mut stream| {
-        let points = distribution(&mut stream);
-        let sample: Vec<_> = (0..n)
-            .map(|_| (points[stream.random_range(0..6)], stream.random::<f64>()))
-            .map(|((x, chance), draw)| (x, f64::from(draw < chance)))
-            .collect();
-        unhinged_risk(&points, unhinged(&sample)) - unhinged_risk(&sample, unhinged(&sample))
-    });
-    let deviations: Vec<_> = deviations.collect();
-    assert!(deviations.iter().filter(|&&deviation| deviation > bound).count() as f64 <= delta * 200.0);
-    assert!(deviations.iter().sum::<f64>() > 0.0, "a fit flatters its own sample");
+fn the_rademacher_bound_holds_and_its_rate_is_attained() {
+    for n in [25, 400] {
+        // Under pure noise every scorer's risk is one, so the whole gap is overfitting. It is the norm of mean(y x).
+        let gaps = cases(200).map(|mut stream| {
+            let mut row = || (stream.random_range(0.0..6.3f64).sin_cos().into(), f64::from(stream.random::<bool>()));
+            let sample: Vec<_> = (0..n).map(|_| row()).collect();
+            1.0 - unhinged_risk(&sample, unhinged(&sample))
+        });
+        let scaled: Vec<_> = gaps.map(|gap| gap * f64::from(n).sqrt()).collect();
+        let bound = 2.0 + 2.0 * ((2.0 / 0.05f64).ln() / 2.0).sqrt();
+        assert!(scaled.iter().all(|gap| (0.0..bound).contains(gap)));
+        // The mean gap is the Rademacher complexity, which is at most 1 / sqrt(n). The mean square is exactly 1 / n,
+        // and over 200 cases has a standard error of 7%. A scorer that was not the minimiser would fall short of it.
+        assert!(scaled.iter().sum::<f64>() / 200.0 <= 1.0);
+        assert_abs_diff_eq!(scaled.iter().map(|gap| gap * gap).sum::<f64>() / 200.0, 1.0, epsilon = 0.2);
+    }
 }
 
 /// Appendix D.2.

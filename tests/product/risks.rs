@@ -3,11 +3,8 @@
 use std::f64::consts::{PI, TAU};
 
 use approx::assert_abs_diff_eq;
-use flipfit::data::{Features, Labels, Source};
-use flipfit::objective::Loss;
-use flipfit::runtime::Hardware;
-use flipfit::study::{FeatureKind, Noise, Spec, Sweep};
-use flipfit::theory::{Risks, Score};
+use flipfit::internals::{Design, NormalMixture, Risks, Score, Source, phase};
+use flipfit::{FeatureKind, Hardware, Labels, Loss, Noise, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
@@ -21,7 +18,7 @@ fn source(signal: &str, labels: Labels, d: usize) -> Source {
         signal: signal.parse().unwrap(),
         labels,
         seed: 0,
-        features: Features::Gaussian,
+        features: Design::new(&Spec::default()).unwrap().sampling.generator().unwrap().features.clone(),
         clean_rows: 0,
         boundary_width: None,
     }
@@ -55,7 +52,7 @@ fn figure_one_population_values() {
     for expected in lee_barber()["population"].as_array().unwrap() {
         let value = |name: &str| number(&expected[name]);
         let (minimum, score) = (
-            risks.logistic_minimum(value("rho"), 0.0, false).unwrap(),
+            risks.mixture_minimum(logistic(), value("rho"), 0.0, false).unwrap(),
             risks.scorer(source.address(0, 0))(Loss::Logistic, &[value("w1"), value("w2")]),
         );
         assert_abs_diff_eq!(minimum.risk, value("logistic_risk"), epsilon = 1e-7);
@@ -150,15 +147,16 @@ fn the_risk_under_a_curved_sign_boundary_matches_brute_force() {
 #[test]
 fn population_minimisers_of_known_models() {
     // A well-specified model is its own minimiser.
-    let minimum = Risks::new(&source("3*x1-4*x2+1.5", Labels::Logistic, 2)).logistic_minimum(0.0, 0.0, true).unwrap();
+    let minimum =
+        Risks::new(&source("3*x1-4*x2+1.5", Labels::Logistic, 2)).mixture_minimum(logistic(), 0.0, 0.0, true).unwrap();
     assert_abs_diff_eq!(minimum.norm.unwrap(), 5.0, epsilon = 1e-6);
     assert_abs_diff_eq!(minimum.intercept, 1.5, epsilon = 1e-6);
 
     for (signal, intercept) in [("x1+x2", false), ("x1-0.7", true), ("x1^3+x2^3", false), ("1+x1^2", true)] {
         let risks = Risks::new(&source(signal, Labels::Sign, 2));
         let (separable, pure_noise) = (
-            risks.logistic_minimum(0.0, 0.0, intercept).unwrap(),
-            risks.logistic_minimum(0.5, 0.0, intercept).unwrap(),
+            risks.mixture_minimum(logistic(), 0.0, 0.0, intercept).unwrap(),
+            risks.mixture_minimum(logistic(), 0.5, 0.0, intercept).unwrap(),
         );
         assert_eq!((separable.norm, separable.risk), (None, 0.0), "{signal}");
         assert_abs_diff_eq!(pure_noise.risk, 2f64.ln(), epsilon = 1e-8);
@@ -167,7 +165,7 @@ fn population_minimisers_of_known_models() {
     // The corrupted, penalised risk is flat at the minimiser.
     let source = source("x1-0.7", Labels::Sign, 1);
     let risks = Risks::new(&source);
-    let minimum = risks.logistic_minimum(0.1, 0.05, true).unwrap();
+    let minimum = risks.mixture_minimum(logistic(), 0.1, 0.05, true).unwrap();
     let clean = |w: f64, c: f64| risks.scorer(source.address(0, 0))(Loss::Logistic, &[w, c]).risk;
     let objective = |w: f64, c: f64| 0.9 * clean(w, c) + 0.1 * clean(-w, -c) + 0.025 * w * w;
     let (w, c) = (minimum.norm.unwrap(), minimum.intercept);
@@ -263,7 +261,7 @@ fn other_losses_have_their_population_minimisers() {
 fn the_phase_boundary_is_candes_and_surs() {
     let expected = lee_barber();
     let boundary = |risks: &Risks, labels, rho: f64| {
-        let boundary = flipfit::theory::phase::Boundary { points: risks.points(), labels, intercept: false };
+        let boundary = phase::Boundary { points: risks.points(), labels, intercept: false };
         (boundary.ratio(rho), boundary.rate(boundary.ratio(rho)))
     };
     let sign = Risks::new(&source("x1", Labels::Sign, 1));
@@ -294,4 +292,8 @@ fn a_long_scorer_near_the_boundary_keeps_its_small_risk() {
         let expected: f64 = nodes(200).map(|(x2, weight)| weight * along(x2).map(cost).sum::<f64>()).sum();
         assert_abs_diff_eq!(risks.scorer(source.address(0, 0))(loss, &[a, b]).risk, expected, epsilon = 1e-6);
     }
+}
+
+fn logistic() -> NormalMixture {
+    NormalMixture::of(Loss::Logistic).unwrap()
 }

@@ -1,11 +1,9 @@
 //! Every variant of every kernel is valid WGSL, with or without a GPU at hand.
 
-use flipfit::backend::gpu::{Layout, Shaders, Units};
-use flipfit::data::Labels;
-use flipfit::numeric::Interrupt;
-use flipfit::objective::{Estimator, Loss};
-use flipfit::solver::{Method, SolverSettings};
-use flipfit::study::{Design, FeatureKind, Noise, Spec};
+use flipfit::internals::Design;
+use flipfit::internals::gpu::{Layout, Shaders, Units};
+use flipfit::solver::Method;
+use flipfit::{Estimator, FeatureKind, Interrupt, Labels, Loss, Noise, Spec};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use strum::VariantArray;
 
@@ -28,25 +26,21 @@ fn every_variant_validates_and_fits_in_workgroup_memory() {
     let widths = Spec { n: vec![10], d: vec![2, 50, 76, 77, 129, 256, 1025, 16_384], ..Spec::default() };
     let losses = Spec { d: vec![2, 80, 200], loss: Loss::VARIANTS.into(), ..widths.clone() };
     let specs = [
-        Spec {
-            rho: vec![0.1],
-            labels: Labels::Sign,
-            solver: SolverSettings { method: Method::Gd, ..SolverSettings::default() },
-            ..widths.clone()
-        },
+        Spec { rho: vec![0.1], labels: Labels::Sign, method: Method::Gd, ..widths.clone() },
         widths,
         losses.clone(),
         Spec { estimator: Estimator::VARIANTS.into(), ..losses.clone() },
         Spec { features: FeatureKind::Uniform, noise: Noise::Boundary, ..losses.clone() },
         Spec { test_size: Some(1), clean_fraction: 0.5, noisy_weight: 0.5, ..losses },
         Spec::long_servedio(),
+        Spec::threshold(),
     ];
     let shaders = Shaders::default();
     for design in specs.iter().map(|spec| Design::new(spec).unwrap()) {
         for (shape, &loss) in
-            design.shapes.iter().flat_map(|shape| design.spec.loss.iter().map(move |loss| (shape, loss)))
+            design.shapes.iter().flat_map(|shape| design.spec().loss.iter().map(move |loss| (shape, loss)))
         {
-            let problem = shape.problem(&design.spec, &Interrupt::default());
+            let problem = design.problem(shape, &Interrupt::default());
             let layout = Layout::new(&problem, 1 << 27, None);
             let drawing: &[_] = if problem.source().is_some() { &["features", "labels"] } else { &[] };
             let evaluating: &[_] = if layout.fused { &["fused"] } else { &["scores", "gradients"] };

@@ -88,7 +88,7 @@ fn sum_span<T: Real, S: Simd>(
         for ((scores, &(member, iterate)), totals) in scores.iter_mut().zip(live).zip(&mut span.totals) {
             let (rows, weighting) =
                 (Rows { count, labels, member, weights }, matrix.weighted.then_some(&iterate.fit.weighting));
-            *totals = totals.merge(iterate.fit.loss.sum(simd, scores, rows, weighting, iterate.knob));
+            *totals = totals.merge(iterate.fit.loss.sum(simd, scores, rows, weighting, iterate.perturbation));
         }
         products::gradients(simd, panel, scores, &mut span.gradients);
     }

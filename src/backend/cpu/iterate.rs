@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use crate::numeric::lanes::{Lanes, Real, load, splat, store, zeros};
-use crate::objective::loss::{Growth, Totals};
+use crate::objective::loss::{Perturbation, Totals};
 use crate::objective::{FitObjective, Loss};
 use crate::solver::{Action, Problem, Report, StepRequest};
 
@@ -42,9 +42,9 @@ impl<T: Real> Pair<T> {
 
 pub struct Iterate<T> {
     pub fit: FitObjective,
-    pub knob: T,
+    pub perturbation: Perturbation<T>,
     pub point: AVec<T>,
-    pub kept: AVec<T>,
+    pub saved: AVec<T>,
     pub gradient: AVec<T>,
     base: AVec<T>,
     base_gradient: AVec<T>,
@@ -65,9 +65,9 @@ impl<T: Real> Iterate<T> {
         let pair = |_| Pair { step: vector(), change: vector(), weight: zero, scale: zero, share: zero };
         Self {
             fit: FitObjective::plain(Loss::Logistic, 0.0),
-            knob: zero,
+            perturbation: Perturbation::default(),
             point: vector(),
-            kept: vector(),
+            saved: vector(),
             gradient: vector(),
             base: vector(),
             base_gradient: vector(),
@@ -94,13 +94,22 @@ impl<T: Real> Iterate<T> {
 
     #[simd]
     pub fn advance<S: Simd>(&mut self, simd: S, request: &StepRequest) {
+        let tilted = |tilt: f32| Perturbation { smoothing: T::default(), tilt: tilt.into() };
         match request.action {
-            Action::Stay => {}
-            Action::Keep => self.kept.copy_from_slice(&self.point),
-            Action::Restore => self.point.copy_from_slice(&self.kept),
-            Action::Retry => {}
-            Action::Begin | Action::Accept => {
-                if request.action == Action::Accept {
+            Action::Evaluate { smoothing } => {
+                self.perturbation = Perturbation { smoothing: smoothing.into(), tilt: T::default() }
+            }
+            Action::SaveAndTilt { tilt } => {
+                self.saved.copy_from_slice(&self.point);
+                self.perturbation = tilted(tilt);
+            }
+            Action::RestoreAndTilt { tilt } => {
+                self.point.copy_from_slice(&self.saved);
+                self.perturbation = tilted(tilt);
+            }
+            Action::Retry { .. } => {}
+            Action::Begin { .. } | Action::Accept { .. } => {
+                if let Action::Accept { .. } = request.action {
                     self.remember(simd, request.moves > 1);
                 }
                 std::mem::swap(&mut self.base, &mut self.point);
@@ -108,11 +117,7 @@ impl<T: Real> Iterate<T> {
                 self.choose_direction(simd, request.moves as usize);
             }
         }
-        if !request.steps() {
-            self.knob = request.amount.into();
-            return;
-        }
-        let step = T::from(request.amount);
+        let Some(step) = request.step().map(T::from) else { return };
         combine(simd, &mut self.point, &self.direction, &self.base, |_, direction, base| direction.mul_add(step, base));
     }
 
@@ -168,7 +173,7 @@ impl<T: Real> Iterate<T> {
             weight_squared = point.mul_add(point, weight_squared);
         }
         let penalty = penalty.reduce_sum().into() / 2.0;
-        let quadratic = self.fit.loss.traits().growth == Growth::Quadratic;
+        let quadratic = self.fit.loss.grows_quadratically();
         Report {
             objective: totals.loss / rows as f64 + penalty,
             gap: totals.gap / rows as f64,

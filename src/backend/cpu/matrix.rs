@@ -44,9 +44,6 @@ impl<T: Real> Matrix<T> {
         // An odd number of tiles keeps one column's strips out of each other's cache sets.
         let pitch = (width.div_ceil(COLUMN_TILE) | 1) * COLUMN_TILE;
         let stored_rows = rows.next_multiple_of(strip_rows);
-        let padded = |weights: &Arc<[f64]>| {
-            (0..stored_rows).map(|row| T::of(weights.get(row).copied().unwrap_or(0.0))).collect()
-        };
         Self {
             rows,
             width,
@@ -55,7 +52,7 @@ impl<T: Real> Matrix<T> {
             values: zeros(stored_rows * pitch),
             labels: zeros(stored_rows),
             weighted: problem.weighted,
-            weights: problem.row_weights.as_ref().map(padded),
+            weights: problem.has_row_weights.then(|| vec![T::default(); stored_rows]),
             flips: [0; GROUP_LIMIT],
             imposed_labels: None,
             table: None,
@@ -79,6 +76,9 @@ impl<T: Real> Matrix<T> {
     }
 
     pub fn load(&mut self, level: Level, problem: &Problem, group: &Group) {
+        if let (Some(stored), Some(weights)) = (&mut self.weights, &group.row_weights) {
+            stored.iter_mut().zip(weights.iter()).for_each(|(stored, &weight)| *stored = T::of(weight));
+        }
         let labels = match &group.data {
             GroupData::Drawn(address) => {
                 self.draw(level, problem.source().expect("drawn data has a source"), *address, &group.fits);

@@ -84,7 +84,7 @@ impl<T: Real> Backend for Cpu<T> {
         let [group] = groups else { panic!("the CPU backend holds one group") };
         self.matrix.load(self.level, &self.problem, group);
         let penalties = self.problem.penalties(group);
-        self.iterates.iter_mut().zip(&*group.fits).for_each(|(iterate, fit)| iterate.reset(fit, &penalties));
+        self.iterates.iter_mut().zip(&group.fits).for_each(|(iterate, fit)| iterate.reset(fit, &penalties));
         Ok(())
     }
 
@@ -116,8 +116,8 @@ impl<T: Real> Backend for Cpu<T> {
         Ok(())
     }
 
-    fn kept(&mut self) -> Result<Vec<f64>> {
-        Ok(self.gather(|iterate| &iterate.kept))
+    fn saved(&mut self) -> Result<Vec<f64>> {
+        Ok(self.gather(|iterate| &iterate.saved))
     }
 
     fn gradients(&mut self) -> Result<Vec<f64>> {

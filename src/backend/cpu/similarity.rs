@@ -98,21 +98,22 @@ pub fn restoring_factor(shift: f64) -> f64 {
     (-shift.min(LAST_EXPONENT)).exp()
 }
 
-/// For each query and each vote: the sum over points of the coefficient times the kernel.
+/// For each query and each vector: the sum over points of the coefficient times the kernel.
 pub fn sums<T: Real>(
     points: MatRef<f64>,
     masses: &[f64],
-    votes: &[LabelVector],
+    label_vectors: &[LabelVector],
     queries: MatRef<f64>,
     interrupt: &Interrupt,
 ) -> Result<Mat<f64>> {
     let ([points, queries], classes) =
-        (lifted(points, queries), Vec::from_iter(votes.iter().map(LabelVector::heavier_class)));
+        (lifted(points, queries), Vec::from_iter(label_vectors.iter().map(LabelVector::heavier_class)));
     // The last subset is of all points.
-    let holds =
-        |subset: usize, point: usize| votes.get(subset).is_none_or(|vote| vote.labels[point] == classes[subset]);
-    let subsets = Subsets::new(votes.len() + 1, points.nrows(), holds);
-    let mut sums = Mat::zeros(queries.nrows(), votes.len());
+    let holds = |subset: usize, point: usize| {
+        label_vectors.get(subset).is_none_or(|vector| vector.labels[point] == classes[subset])
+    };
+    let subsets = Subsets::new(label_vectors.len() + 1, points.nrows(), holds);
+    let mut sums = Mat::zeros(queries.nrows(), label_vectors.len());
     let tiles = parallel::map(parallel::row_blocks(sums.as_mut(), QUERIES), |(rows, mut sums)| {
         let mut tile = Tile::<T>::new(&subsets);
         for_each_tile(
@@ -122,11 +123,11 @@ pub fn sums<T: Real>(
             |first, distances| dispatch!(Level::new(), simd => tile.add(simd, first, distances, &masses[first..])),
         )?;
         let factors = tile.shifts.map(restoring_factor);
-        for (index, (vote, &class)) in votes.iter().zip(&classes).enumerate() {
-            let [light, heavy] = [!class, class].map(|class| vote.by_class[usize::from(class)]);
+        for (index, (vector, &class)) in label_vectors.iter().zip(&classes).enumerate() {
+            let [light, heavy] = [!class, class].map(|class| vector.by_class[usize::from(class)]);
             for (query, sum) in sums.as_mut().col_mut(index).iter_mut().enumerate() {
-                *sum =
-                    factors[query] * (light * tile.sum(query, votes.len()) + (heavy - light) * tile.sum(query, index));
+                *sum = factors[query]
+                    * (light * tile.sum(query, label_vectors.len()) + (heavy - light) * tile.sum(query, index));
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Gpu, Workspace};
 use crate::objective::{FitObjective, Loss};
-use crate::solver::{Backend, Group, GroupData, Matrices, Problem, StepRequest};
+use crate::solver::{Action, Backend, Group, GroupData, Matrices, Problem, StepRequest};
 use crate::{Error, Result};
 
 /// Several spans, the last of them ragged.
@@ -23,15 +23,16 @@ pub fn check_agreement([tested, trusted]: [&Arc<Gpu>; 2], problem: &Problem, los
 }
 
 /// For each fit of two trials, first all live and then with some retired: its sums, least margin and gradient.
-/// Neighbours differ in labels, knob and scale, so that mixing them up shows.
+/// Neighbours differ in labels, smoothing and scale, so that mixing them up shows.
 fn evaluations(gpu: &Arc<Gpu>, problem: &Problem, loss: Loss) -> Result<Vec<Vec<f64>>> {
     let mut source = problem.source().expect("matrix units take only drawn data").clone();
     source.n = ROWS;
     let fit = |member: u32| FitObjective { flips: [u32::MAX / 64 * member; 2], ..FitObjective::plain(loss, 0.0) };
-    let fits: Arc<[_]> = (0..problem.group_size as u32).map(fit).collect();
+    let fits: Vec<_> = (0..problem.group_size as u32).map(fit).collect();
     let groups = [0, 1].map(|trial| Group {
         data: GroupData::Drawn(source.address(trial, 0)),
         fits: fits.clone(),
+        row_weights: None,
         starts: None,
     });
     let problem = Problem { rows: ROWS, matrices: Matrices::Drawn(source), ..problem.clone() };
@@ -47,9 +48,11 @@ fn evaluations(gpu: &Arc<Gpu>, problem: &Problem, loss: Loss) -> Result<Vec<Vec<
         workspace
             .set_points(&(first * width..(first + groups.len() * size) * width).map(weight).collect::<Vec<_>>())?;
         for (values, stride) in values.iter_mut().zip([1, 3]) {
-            // A knob of one or more keeps a corner's slope gentle, and only a proof reads it as a tilt.
-            let mut requests = StepRequest::stay_all(&problem, groups, 1.0);
-            requests.iter_mut().for_each(|request| request.amount += ((first + request.slot as usize) % 7) as f32);
+            // A smoothing of one or more keeps the slope at a kink gentle.
+            let mut requests = StepRequest::evaluate_all(&problem, groups, 1.0);
+            requests.iter_mut().for_each(|request| {
+                request.action = Action::Evaluate { smoothing: (1 + (first + request.slot as usize) % 7) as f32 }
+            });
             requests.retain(|request| (request.slot as usize % size).is_multiple_of(stride));
             workspace.round(&requests, &mut reports)?;
             let gradients = workspace.gradients()?;

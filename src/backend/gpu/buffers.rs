@@ -2,42 +2,17 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable, cast_slice};
+use bytemuck::cast_slice;
 use wgpu::{Buffer, BufferUsages};
 
+use super::wire::{RawFit, RawReport, RawSlab};
 use super::{Gpu, Layout};
-use crate::data::{Source, normal_draws};
-use crate::objective::FitObjective;
+use crate::data::Source;
 use crate::solver::{Matrices, Problem};
 
 /// Transfers go in pieces of this size: running out of staging memory would lose the device.
 pub const STAGING_BYTES: u64 = 16 << 20;
 pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
-
-/// `Fit` in `common.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct RawFit {
-    flip_thresholds: [u32; 2],
-    own: [f32; 2],
-    mirrored: [f32; 2],
-    l2: f32,
-    curvature: f32,
-    knob_and_padding: [f32; 2],
-}
-
-impl From<&FitObjective> for RawFit {
-    fn from(fit: &FitObjective) -> Self {
-        Self {
-            flip_thresholds: fit.flips,
-            own: fit.weighting.own.map(|weight| weight as f32),
-            mirrored: fit.weighting.mirrored.map(|weight| weight as f32),
-            l2: fit.l2 as f32,
-            curvature: fit.curvature() as f32,
-            knob_and_padding: [0.0; 2],
-        }
-    }
-}
 
 /// The rows that one binding holds, of every group.
 pub struct Slab {
@@ -52,7 +27,7 @@ pub struct Slab {
 
 pub struct Buffers {
     pub slabs: Vec<Slab>,
-    pub segments: Buffer,
+    pub distribution_table: Option<Buffer>,
     pub factors: Buffer,
     pub addresses: Buffer,
     pub penalties: Buffer,
@@ -62,12 +37,12 @@ pub struct Buffers {
     pub points: Buffer,
     pub weight_blocks: Buffer,
     pub scales: Buffer,
-    pub kept: Buffer,
+    pub saved: Buffer,
     pub gradients: Buffer,
     pub vectors: Buffer,
     pub slopes: Buffer,
     pub partial_gradients: Buffer,
-    pub tallies: Buffer,
+    pub partial_sums: Buffer,
     pub reports: Buffer,
     pub staging: Buffer,
 }
@@ -78,38 +53,23 @@ impl Buffers {
         let (sizes, groups, size) = (layout.sizes(), groups as u64, problem.group_size as u64);
         let per_group = |bytes: u64| gpu.buffer(STORAGE, groups * bytes);
         let slab = |rows: Range<usize>| {
-            let (seed, clean_rows, boundary_width) =
-                problem.source().map_or((0, 0, None), |source| (source.seed, source.clean_rows, source.boundary_width));
-            let counts = [rows.start, rows.len(), problem.rows, layout.span_rows, layout.spans, layout.tallies]
-                .map(|count| count as u32);
-            let rest = [
-                seed as u32,
-                (seed >> 32) as u32,
-                clean_rows as u32,
-                (boundary_width.unwrap_or(0.0) as f32).to_bits(),
-                0,
-                0,
-            ];
-            let weights =
-                |weights: &[f64]| weights[rows.clone()].iter().map(|&weight| weight as f32).collect::<Vec<_>>();
             // A shared table's buffers come with its first batch.
             let own_rows = if matches!(problem.matrices, Matrices::Shared) { 0 } else { rows.len() as u64 };
             Slab {
-                shape: gpu.buffer_with(BufferUsages::UNIFORM, cast_slice(&[counts, rest])),
+                shape: gpu
+                    .buffer_with(BufferUsages::UNIFORM, cast_slice(&[RawSlab::new(problem, layout, rows.clone())])),
                 features: per_group(own_rows * sizes.features_per_row),
                 feature_blocks: per_group(sizes.feature_blocks),
                 labels: per_group(rows.len() as u64 * 4),
-                row_weights: problem
-                    .row_weights
-                    .as_deref()
-                    .map(|all| gpu.buffer_with(STORAGE, cast_slice(&weights(all)))),
+                row_weights: problem.has_row_weights.then(|| per_group(rows.len() as u64 * 4)),
                 rows,
             }
         };
         let staging_bytes =
             STAGING_BYTES.min(groups * layout.group_bytes() + layout.shared_bytes()).next_multiple_of(16);
+        let table = problem.source().map(|source| source.features.shader_table()).filter(|table| !table.is_empty());
         gpu.if_room(|| Self {
-            segments: gpu.buffer_with(STORAGE, cast_slice(&*normal_draws::SEGMENTS)),
+            distribution_table: table.map(|table| gpu.buffer_with(STORAGE, cast_slice(table))),
             factors: gpu.buffer_with(STORAGE, cast_slice(&problem.source().map_or(vec![[0; 2]], factors))),
             slabs: layout.slabs().map(slab).collect(),
             addresses: per_group(8),
@@ -120,13 +80,13 @@ impl Buffers {
             points: per_group(sizes.points),
             weight_blocks: per_group(sizes.weight_blocks),
             scales: per_group(8 * size),
-            kept: per_group(if problem.certify { sizes.points } else { 0 }),
+            saved: per_group(if problem.certify { sizes.points } else { 0 }),
             gradients: per_group(sizes.points),
             vectors: per_group(sizes.vectors),
             slopes: per_group(sizes.slopes),
             partial_gradients: per_group(sizes.partial_gradients),
-            tallies: per_group(sizes.tallies),
-            reports: per_group(40 * size),
+            partial_sums: per_group(sizes.partial_sums),
+            reports: per_group(size_of::<RawReport>() as u64 * size),
             staging: gpu.buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST, staging_bytes),
         })
     }

@@ -140,6 +140,7 @@ impl Gpu {
     }
 
     /// Ends the device as a driver's reset would. Work on it then fails.
+    #[cfg(feature = "internals")]
     pub fn lose(&self) {
         self.device.destroy();
     }

@@ -6,7 +6,7 @@ use super::buffers::{Buffers, Slab};
 use super::layout::DRAW_THREADS;
 use super::{Gpu, Layout};
 use crate::Result;
-use crate::data::{BLOCK_ROWS, Features};
+use crate::data::BLOCK_ROWS;
 use crate::objective::Loss;
 use crate::solver::Problem;
 
@@ -65,7 +65,7 @@ impl Kernels {
             vectors,
             slopes,
             partial_gradients,
-            tallies,
+            partial_sums,
             penalties,
             weight_blocks,
             scales,
@@ -75,15 +75,14 @@ impl Kernels {
         let draw = |Slab { rows, shape, features, feature_blocks, labels, .. }: &Slab| {
             let grid = |threads: usize| [threads.div_ceil(DRAW_THREADS), rows.len().div_ceil(layout.span_rows)];
             let blocks = layout.span_rows / BLOCK_ROWS * 4 * layout.quads;
-            let segments =
-                problem.source().filter(|source| source.features == Features::Gaussian).map(|_| &buffers.segments);
+            let table = buffers.distribution_table.as_ref();
             let for_labels = [shape, addresses, fits, &buffers.factors, features, labels, &buffers.flip_counts];
             let copy = layout.blocks.map(|blocks| {
                 let threads = layout.span_rows / 16 * blocks.columns * blocks.units.side / 4;
                 kernel("matrix/features", grid(threads), &[shape, features, feature_blocks])
             });
             let draw = [
-                kernel("features", grid(blocks), &[&[shape, addresses, features], segments.as_slice()].concat()),
+                kernel("features", grid(blocks), &[&[shape, addresses, features], table.as_slice()].concat()),
                 kernel("labels", grid(layout.span_rows / 4), &for_labels),
             ];
             draw.into_iter().chain(copy).collect()
@@ -91,11 +90,11 @@ impl Kernels {
         let evaluate = |Slab { rows, shape, features, feature_blocks, labels, row_weights }: &Slab| {
             let grid = |pieces| [pieces, rows.len().div_ceil(layout.span_rows)];
             let writing = |output| {
-                [&[shape, round, features, labels, points, output, tallies, fits], row_weights.as_ref().as_slice()]
+                [&[shape, round, features, labels, points, output, partial_sums, fits], row_weights.as_ref().as_slice()]
                     .concat()
             };
             let from_blocks =
-                |output| [shape, round, feature_blocks, scales, weight_blocks, labels, fits, tallies, output];
+                |output| [shape, round, feature_blocks, scales, weight_blocks, labels, fits, partial_sums, output];
             let (row_tiles, column_tiles) =
                 (layout.span_rows / layout.score_rows, layout.quads.div_ceil(layout.tile_quads));
             Ok(match (layout.blocks, layout.fused) {
@@ -118,11 +117,21 @@ impl Kernels {
         };
         let split = |_| kernel("matrix/weights", [problem.group_size, 1], &[round, points, weight_blocks, scales]);
         let shape = &buffers.slabs[0].shape;
-        let report =
-            [shape, round, fits, points, vectors, partial_gradients, tallies, gradients, &buffers.reports, penalties];
+        let report = [
+            shape,
+            round,
+            fits,
+            points,
+            vectors,
+            partial_gradients,
+            partial_sums,
+            gradients,
+            &buffers.reports,
+            penalties,
+        ];
         let kernels = Self {
             draw: buffers.slabs.iter().filter(|_| problem.source().is_some()).map(draw).collect::<Result<_>>()?,
-            step: kernel("step", [1, 1], &[round, fits, gradients, points, vectors, penalties, &buffers.kept])?,
+            step: kernel("step", [1, 1], &[round, fits, gradients, points, vectors, penalties, &buffers.saved])?,
             split: layout.blocks.map(split).transpose()?,
             evaluate: buffers.slabs.iter().map(evaluate).collect::<Result<_>>()?,
             report: kernel("report", [1, 1], &report)?,

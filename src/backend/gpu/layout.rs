@@ -6,7 +6,6 @@ use super::Units;
 use super::units::Blocks;
 use crate::numeric::parallel;
 use crate::objective::Loss;
-use crate::objective::loss::Kind;
 use crate::solver::{Matrices, Problem};
 
 /// Beyond 76 columns the fused kernel's registers spill.
@@ -38,11 +37,12 @@ pub struct Layout {
     pub team: usize,
     pub span_rows: usize,
     pub spans: usize,
-    pub tallies: usize,
+    pub partial_sums: usize,
     /// Rows that go in one binding. Less than all only when a single matrix outgrows it.
     pub slab_rows: usize,
     pub shared: bool,
     n: usize,
+    has_row_weights: bool,
     group_size: usize,
     vectors: usize,
     binding_bytes: u64,
@@ -58,7 +58,7 @@ pub struct Sizes {
     pub points: u64,
     pub vectors: u64,
     pub partial_gradients: u64,
-    pub tallies: u64,
+    pub partial_sums: u64,
 }
 
 impl Layout {
@@ -82,10 +82,11 @@ impl Layout {
             team: quads.next_power_of_two().min(256),
             span_rows,
             spans,
-            tallies: if fused { spans } else { n.div_ceil(score_rows) },
+            partial_sums: if fused { spans } else { n.div_ceil(score_rows) },
             slab_rows: if n <= rows_in_binding { n } else { (rows_in_binding / span_rows).max(1) * span_rows }.min(n),
             shared: matches!(problem.matrices, Matrices::Shared),
             n,
+            has_row_weights: problem.has_row_weights,
             group_size: problem.group_size,
             vectors: 3 + 2 * problem.settings.method.memory(),
             binding_bytes,
@@ -94,7 +95,7 @@ impl Layout {
 
     /// Whether reports carry a gap and a growth.
     pub fn has_extras(problem: &Problem, loss: Loss) -> bool {
-        problem.two_sided || loss.traits().kind == Kind::Cornered
+        problem.two_sided || loss.has_kink()
     }
 
     pub fn team_threads(&self) -> usize {
@@ -116,7 +117,7 @@ impl Layout {
             points,
             vectors: points * self.vectors as u64,
             partial_gradients: points * self.spans as u64,
-            tallies: 32 * (self.group_size * self.tallies) as u64,
+            partial_sums: 32 * (self.group_size * self.partial_sums) as u64,
         }
     }
 
@@ -128,14 +129,15 @@ impl Layout {
     /// Device memory for one group.
     pub fn group_bytes(&self) -> u64 {
         let sizes = self.sizes();
-        let rows = self.n as u64 * (sizes.features_per_row + 4) + self.slabs().count() as u64 * sizes.feature_blocks;
+        let per_row = sizes.features_per_row + 4 + 4 * u64::from(self.has_row_weights);
+        let rows = self.n as u64 * per_row + self.slabs().count() as u64 * sizes.feature_blocks;
         rows - self.shared_bytes()
             + sizes.slopes
             + sizes.weight_blocks
             + 4 * sizes.points
             + sizes.vectors
             + sizes.partial_gradients
-            + sizes.tallies
+            + sizes.partial_sums
             + 128 * self.group_size as u64
     }
 
@@ -150,7 +152,7 @@ impl Layout {
             sizes.weight_blocks,
             sizes.vectors,
             sizes.partial_gradients,
-            sizes.tallies,
+            sizes.partial_sums,
         ];
         let by_binding = largest.into_iter().map(|size| self.binding_bytes / size.max(1));
         let by_work = MAX_BINDING_BYTES / (self.slab_rows as u64 * sizes.features_per_row);

@@ -11,13 +11,14 @@ mod shaders;
 mod similarity;
 mod transfer;
 mod units;
+mod wire;
 mod workspace;
 
 pub use adapters::{Adapter, adapters, choose};
 pub use agreement::check_agreement;
 pub use device::Gpu;
 pub use layout::Layout;
-pub use profile::{KernelTime, Profile};
+pub use profile::Profile;
 pub use shaders::Shaders;
 pub use units::Units;
 pub use workspace::Workspace;

@@ -9,8 +9,9 @@ use strum::VariantArray;
 use super::Layout;
 use super::layout::DRAW_THREADS;
 use super::units::Blocks;
-use crate::data::{Features, Labels, Source, TIE};
+use crate::data::{FeatureKind, Labels, Source, TIE};
 use crate::objective::Loss;
+use crate::objective::loss::Growth;
 use crate::solver::Problem;
 use crate::{Error, Result};
 
@@ -44,7 +45,8 @@ const BUILT_IN: &[(&str, &str)] = &built_in![
 ];
 
 fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
-    BUILT_IN.iter().copied().chain(Loss::VARIANTS.iter().map(|loss| loss.shader()))
+    let losses = Loss::VARIANTS.iter().map(|loss| loss.shader());
+    BUILT_IN.iter().copied().chain(losses).chain(FeatureKind::VARIANTS.iter().map(|kind| kind.shader()))
 }
 
 #[derive(Clone)]
@@ -92,11 +94,11 @@ impl Shaders {
             draw_threads => DRAW_THREADS,
             memory => problem.settings.method.memory(),
             loss => loss.shader().0,
-            growth => loss.traits().growth.to_string(),
+            growth => loss.properties().growth.unwrap_or(Growth::Balanced).to_string(),
             weighted => problem.weighted,
             two_sided => problem.two_sided,
-            row_weights => problem.row_weights.is_some(),
-            certify => problem.certify,
+            row_weights => problem.has_row_weights,
+            tilted => problem.certify && loss.vanishes(),
             extras => Layout::has_extras(problem, loss),
         };
         let optional = [problem.source().map(source_constants), layout.blocks.map(block_constants)];
@@ -119,15 +121,11 @@ fn block_constants(Blocks { units, columns, fits, .. }: Blocks) -> Value {
 }
 
 fn source_constants(source: &Source) -> Value {
-    let atoms = source.features.atoms();
-    let bits = |x: f64| (x as f32).to_bits();
-    let atoms = Features::atom_thresholds(atoms)
-        .zip(atoms)
-        .map(|(threshold, atom)| [threshold, bits(atom.point[0]), bits(atom.point[1])]);
     context! {
         d => source.d,
-        uniform => source.features == Features::Uniform,
-        atoms => Serde(atoms.collect::<Vec<_>>()),
+        distribution => source.features.kind.shader().0,
+        constants => Serde(source.features.shader_constants()),
+        one_word_per_row => !source.features.atoms().is_empty(),
         factors => super::buffers::factors(source).len(),
         sign_labels => source.labels == Labels::Sign,
         near_boundary => source.boundary_width.is_some(),

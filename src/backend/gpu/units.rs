@@ -2,7 +2,6 @@
 
 use wgpu::CooperativeScalarType::{F16, F32};
 
-use crate::data::Features;
 use crate::solver::Problem;
 
 /// Beyond this many blocks of columns the fused kernel's registers spill.
@@ -46,10 +45,10 @@ impl Units {
             .then_some(Self { side: side as usize, lanes: lanes as usize })
     }
 
-    /// `None` for a problem that they do not take. Only Gaussian features are exact in f16, only unweighted
+    /// `None` for a problem that they do not take. Features must be exact in f16, only unweighted
     /// slopes have a known range, and a proof of existence needs all of float32's digits.
     pub fn blocks(self, problem: &Problem) -> Option<Blocks> {
-        let exact = problem.source().is_some_and(|source| source.features == Features::Gaussian);
+        let exact = problem.source().is_some_and(|source| source.features.fits_float16());
         let suits = problem.width >= LEAST_WIDTH && problem.rows <= MOST_ROWS;
         let [columns, fits] = [problem.width, problem.group_size].map(|count| count.div_ceil(self.side));
         let fused = columns <= FUSED_BLOCKS;

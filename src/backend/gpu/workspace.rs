@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use bytemuck::{Zeroable, cast_slice};
 
-use super::buffers::{Buffers, RawFit};
+use super::buffers::Buffers;
 use super::kernels::{Kernel, Kernels};
+use super::wire::{RawFit, RawReport, pack_request};
 use super::{Gpu, Layout};
 use crate::data::Table;
 use crate::objective::Loss;
@@ -74,7 +75,20 @@ impl Workspace {
         Ok(())
     }
 
-    /// `Round` in `common.wgsl`.
+    fn upload_row_weights(&self, groups: &[Group]) {
+        for (rows, buffer) in
+            self.buffers.slabs.iter().filter_map(|slab| Some((&slab.rows, slab.row_weights.as_ref()?)))
+        {
+            let weights = groups.iter().flat_map(|group| &group.row_weights).flat_map(|weights| &weights[rows.clone()]);
+            self.gpu.queue.write_buffer(
+                buffer,
+                0,
+                cast_slice(&weights.map(|&weight| weight as f32).collect::<Vec<_>>()),
+            );
+        }
+    }
+
+    /// The number of live groups, and the requests as `Round` in `common.wgsl` holds them.
     fn pack(&self, requests: &[StepRequest]) -> (usize, Vec<[u32; 2]>) {
         let (size, memory) = (self.problem.group_size as u32, self.problem.settings.method.memory().max(1) as u32);
         let mut entries = Vec::with_capacity(2 + self.groups + requests.len());
@@ -84,11 +98,7 @@ impl Workspace {
         }
         let live_groups = entries.len() - 2;
         entries[0][1] = live_groups as u32;
-        entries.extend(requests.iter().map(|request| {
-            // The kernel needs only the place in the ring of past moves, and whether it is full.
-            let moves = request.moves.min(memory + request.moves % memory);
-            [(request.slot << 8) | (moves << 3) | request.action as u32, request.amount.to_bits()]
-        }));
+        entries.extend(requests.iter().map(|request| pack_request(request, memory)));
         (live_groups, entries)
     }
 
@@ -135,6 +145,7 @@ impl Backend for Workspace {
         self.gpu.queue.write_buffer(&self.buffers.fits, 0, cast_slice(&fits.collect::<Vec<_>>()));
         let penalties: Vec<_> = groups.iter().flat_map(|group| self.problem.penalties(group).into_owned()).collect();
         self.gpu.upload(&self.buffers.penalties, 0, &penalties, self.problem.width, self.layout.quads)?;
+        self.upload_row_weights(groups);
         let address = |group: &Group| {
             if let GroupData::Drawn(address) = group.data { Some([address.trial, address.rate]) } else { None }
         };
@@ -166,10 +177,10 @@ impl Backend for Workspace {
         kernels.report.dispatch(&self.gpu, &mut encoder, teams);
 
         reports.clear();
-        let words = if Layout::has_extras(&self.problem, self.loss) { 10 } else { 8 };
-        let bytes = 0..(4 * words * requests.len()) as u64;
+        let size = RawReport::bytes(Layout::has_extras(&self.problem, self.loss));
+        let bytes = 0..(size * requests.len()) as u64;
         self.gpu.read_after(encoder, &self.buffers.reports, bytes, &self.buffers.staging, |bytes| {
-            reports.extend(cast_slice(bytes).chunks_exact(words).filter_map(|words| unpack(words, self.round_number)));
+            reports.extend(bytes.chunks_exact(size).filter_map(|bytes| RawReport::read(bytes, self.round_number)));
         })?;
         // Some drivers end a long kernel early and report success.
         if reports.len() == requests.len() { Ok(()) } else { Err(Error::device("a kernel did not cover all its rows")) }
@@ -183,8 +194,8 @@ impl Backend for Workspace {
         self.gpu.upload(&self.buffers.points, 0, points, self.problem.width, self.layout.quads)
     }
 
-    fn kept(&mut self) -> Result<Vec<f64>> {
-        self.vectors(&self.buffers.kept)
+    fn saved(&mut self) -> Result<Vec<f64>> {
+        self.vectors(&self.buffers.saved)
     }
 
     fn gradients(&mut self) -> Result<Vec<f64>> {
@@ -228,20 +239,4 @@ impl Backend for Workspace {
         )?;
         Ok(flips)
     }
-}
-
-/// `Report` in `report.wgsl`, unless it is left over from another round.
-fn unpack(words: &[f32], round: u32) -> Option<Report> {
-    let word = |index: usize| words.get(index).map_or(0.0, |&word| f64::from(word));
-    (words[7].to_bits() == round).then(|| Report {
-        objective: word(0),
-        base_slope: word(1),
-        slope: word(2),
-        gradient_max: word(3),
-        gradient_norm: word(4).sqrt(),
-        weight_norm: word(5).sqrt(),
-        least_margin: word(6),
-        gap: word(8),
-        growth: word(9),
-    })
 }

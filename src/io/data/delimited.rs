@@ -39,15 +39,16 @@ fn layout(head: &[u8]) -> (u8, usize) {
             .filter(|&length| length > 0)
             .take(SAMPLE_ROWS)
             .collect();
-        let votes = |length: usize| lengths.iter().filter(|&&other| other == length).count();
-        let (votes, width) = lengths.iter().map(|&length| (votes(length), length)).max().unwrap_or((0, 0));
-        (width > 1, votes, delimiter, width)
+        let label_vectors = |length: usize| lengths.iter().filter(|&&other| other == length).count();
+        let (label_vectors, width) =
+            lengths.iter().map(|&length| (label_vectors(length), length)).max().unwrap_or((0, 0));
+        (width > 1, label_vectors, delimiter, width)
     };
     // On a tie the later wins: decimal commas can split rows evenly too.
     let (_, _, delimiter, width) = [b',', b'|', b';', b'\t']
         .map(judge)
         .into_iter()
-        .max_by_key(|&(splits, votes, ..)| (splits, votes))
+        .max_by_key(|&(splits, label_vectors, ..)| (splits, label_vectors))
         .expect("there are delimiters");
     (if width > 1 { delimiter } else { b'\t' }, width)
 }

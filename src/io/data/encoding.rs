@@ -5,22 +5,39 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::frame::{self, Column, Frame, Role, Texts};
-use super::{Parsed, cells, classes};
+use super::{Decimal, Parsed, cells, classes};
 use crate::data::{Dataset, LARGEST_VALUE};
+use crate::options::options;
 use crate::{Error, Result};
 
 const LABEL_NAMES: [&str; 4] = ["y", "label", "class", "target"];
 const MAX_LEVELS: usize = 1000;
 
-/// Which columns are what. Each field is the command line's option of the same name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Selection {
-    pub label: Option<String>,
-    pub positive: Option<String>,
-    pub ignore: Vec<String>,
-    pub categorical: Vec<String>,
-    pub rate_column: Option<String>,
-    pub weight_column: Option<String>,
+options! {
+    /// Which of a file's columns are what.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    pub struct Selection {
+        "Columns" {
+            /// The label's column [default: the one called y, label, class or target]
+            label: Option<String>, "COLUMN";
+            /// The positive label. All others are negative [default: the larger of two]
+            positive: Option<String>, "VALUE";
+            /// Columns to leave out, such as ids
+            ignore: Vec<String>, "COLUMNS";
+            /// Columns to one-hot encode although they hold numbers
+            categorical: Vec<String>, "COLUMNS";
+            /// A column of weights: a row of weight k counts as k rows
+            weight_column: Option<String>, "COLUMN";
+            /// The decimal mark, where a file leaves it in doubt
+            decimal: Option<Decimal>;
+        }
+        besides {
+            /// The column of each row's flip rate, which only sweeps take.
+            #[serde(skip)]
+            rate_column: Option<String>;
+        }
+    }
 }
 
 /// One column of the file. With `levels` it becomes one feature for each.

@@ -93,6 +93,12 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Columns that a caller has in memory. `source` names them in messages.
+    pub fn new(source: &str, columns: impl IntoIterator<Item = (String, Column)>) -> Self {
+        let columns = columns.into_iter().map(|(name, column)| (name, Some(column))).collect();
+        Self { source: source.into(), columns, ..Self::default() }
+    }
+
     pub fn rows(&self) -> usize {
         self.columns.iter().find_map(|(_, column)| column.as_ref().map(Column::rows)).unwrap_or(self.lines.len())
     }

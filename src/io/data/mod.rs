@@ -16,7 +16,7 @@ use std::path::Path;
 use crate::{Error, Result};
 
 pub use cells::Decimal;
-pub use encoding::{Encoding, Feature, Selection};
+pub use encoding::{Encoding, Selection};
 pub use frame::{Column, Frame, Role, Texts};
 
 /// Why a file cannot be used.

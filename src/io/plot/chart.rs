@@ -8,6 +8,9 @@ use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
+use super::Figures;
+use crate::io::short;
+
 /// Okabe and Ito's colours, which stay apart for colour-blind readers.
 const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 114, 178),
@@ -161,7 +164,7 @@ impl Ranged for Axis {
 }
 
 /// The files for `panels`: `name.svg`, and `name-2.svg` and so on if there are many.
-pub fn pages(name: &str, panels: &[Panel]) -> Vec<(String, String)> {
+pub fn pages(name: &str, panels: &[Panel]) -> Figures {
     let page = |(index, panels): (usize, &[Panel])| {
         let mut svg = String::new();
         draw_page(&mut svg, panels).expect("drawing into a string cannot fail");
@@ -254,5 +257,5 @@ fn dot_style(series: &Series) -> ShapeStyle {
 
 /// Six digits, so that rounding in a tick's place does not show.
 fn tick(value: &f64) -> String {
-    super::short(if value.abs() < 1e-15 { 0.0 } else { *value }, 6)
+    short(if value.abs() < 1e-15 { 0.0 } else { *value }, 6)
 }

@@ -1,5 +1,6 @@
 //! A function on a square grid, as colours.
 
+use super::Figures;
 use super::chart::{self, Axis, Mark, Panel, Point, Series};
 use crate::study::reproduce::Landscape;
 
@@ -8,7 +9,7 @@ const CELLS: usize = 100;
 const SHADES: usize = 10;
 
 /// Each shade holds a tenth of the grid, so that a flat valley still shows its shape.
-pub fn heat_maps(name: &str, landscapes: &[Landscape]) -> Vec<(String, String)> {
+pub fn heat_maps(name: &str, landscapes: &[Landscape]) -> Figures {
     let panel = |landscape: &Landscape| {
         let (side, mut sorted) = (landscape.grid.len(), landscape.risks.clone());
         sorted.sort_by(f64::total_cmp);

@@ -11,8 +11,5 @@ pub use sweep::figures as sweep;
 pub use threshold::figures as threshold;
 pub use verify::figures as verify;
 
-/// At most `digits` significant digits.
-pub fn short(value: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
-}
+/// File names and their SVG.
+pub type Figures = Vec<(String, String)>;

@@ -1,14 +1,15 @@
 //! A sweep's plots, after Figure 1 of Lee and Barber: a metric against the flip rate, with a panel per shape.
 
+use super::Figures;
 use super::chart::{self, Axis, Mark, Panel, Point, Series};
-use super::short;
+use crate::io::short;
 use crate::study::sweep::SweepRow;
 
 /// A mean, and the ends of its interval.
 type Estimate = fn(&SweepRow) -> (Option<f64>, [Option<f64>; 2]);
 
 /// Losses have their own scales, so each has its own panel of risks. Errors and AUCs share one.
-pub fn figures(rows: &[SweepRow]) -> Vec<(String, String)> {
+pub fn figures(rows: &[SweepRow]) -> Figures {
     let pages = |name, label, is_risk, estimate| chart::pages(name, &panels(rows, label, is_risk, estimate));
     let risk = pages("risk", "clean risk", true, |row| (row.risk, [row.risk_low, row.risk_high]));
     let error = pages("error", "clean 0-1 error", false, |row| (row.error, [row.error_low, row.error_high]));

@@ -2,10 +2,10 @@
 
 use plotters::style::RGBColor;
 
+use super::Figures;
 use super::chart::{self, Axis, Mark, Panel, Point, Series};
 use crate::options::axis;
-use crate::study::Design;
-use crate::study::threshold::{ThresholdRow, phase_boundary, theorem_rate};
+use crate::study::threshold::{ThresholdRow, theorem_rate};
 
 /// The upper ends of the phase diagram's classes of P(exists), with their names and colours.
 const CLASSES: [(f64, &str, RGBColor); 5] = [
@@ -16,7 +16,8 @@ const CLASSES: [(f64, &str, RGBColor); 5] = [
     (1.01, "99% or more", RGBColor(33, 102, 172)),
 ];
 
-pub fn figures(design: &Design, rows: &[ThresholdRow]) -> Vec<(String, String)> {
+/// `boundary` gives the predicted d / n at which the minimiser stops existing, for a flip rate.
+pub fn figures(boundary: &dyn Fn(f64) -> f64, rows: &[ThresholdRow]) -> Figures {
     if rows.is_empty() {
         return Vec::new();
     }
@@ -48,7 +49,7 @@ pub fn figures(design: &Design, rows: &[ThresholdRow]) -> Vec<(String, String)> 
         }),
     ];
     [
-        chart::pages("phase", &[phase(design, rows)]),
+        chart::pages("phase", &[phase(boundary, rows)]),
         chart::pages("existence", &existence),
         chart::pages("bounds", &bounds),
         chart::pages("scaling", &scaling),
@@ -77,7 +78,7 @@ fn curves(
     panel
 }
 
-fn phase(design: &Design, rows: &[ThresholdRow]) -> Panel {
+fn phase(boundary: &dyn Fn(f64) -> f64, rows: &[ThresholdRow]) -> Panel {
     let place = |row: &ThresholdRow| Point::new(row.d as f64 / row.n as f64, row.rho);
     let shown = || rows.iter().filter(|row| row.rho > 0.0);
     let x = Axis::logarithmic("d / n", rows.iter().flat_map(|row| [0.8, 1.25].map(|margin| margin * place(row).x)));
@@ -85,10 +86,9 @@ fn phase(design: &Design, rows: &[ThresholdRow]) -> Panel {
     let across = |axis: &Axis| axis::log_range(axis.ends()[0], axis.ends()[1], 40).into_iter().flatten();
     let within = |point: &Point| x.holds(point.x) && y.holds(point.y) && point.y <= 0.5;
 
-    let boundary = phase_boundary(&design.spec, &design.shapes[0]);
-    let predicted = across(&y).map(|rho| Point::new(boundary.ratio(rho.min(0.5)), rho.min(0.5))).filter(within);
+    let predicted = across(&y).map(|rho| Point::new(boundary(rho.min(0.5)), rho.min(0.5))).filter(within);
     let mut series = vec![Series::new("Candès-Sur boundary", Mark::Line, 7, predicted.collect())];
-    let (least, most) = (design.spec.n[0], design.spec.n[design.spec.n.len() - 1]);
+    let (least, most) = rows.iter().fold((usize::MAX, 0), |(least, most), row| (least.min(row.n), most.max(row.n)));
     for (index, n) in [least].into_iter().chain((most > least).then_some(most)).enumerate() {
         let points = across(&x).map(|ratio| Point::new(ratio, ratio * (n as f64).ln())).filter(within);
         series.push(Series::new(&format!("ρ = d log n / n at n = {n}"), Mark::Dashes, 2 + index, points.collect()));

@@ -1,9 +1,10 @@
 //! How near each check came to its tolerance.
 
+use super::Figures;
 use super::chart::{self, Mark, Panel, Point, Series};
 use crate::study::verify::{Check, Finding, Findings};
 
-pub fn figures(findings: &Findings) -> Vec<(String, String)> {
+pub fn figures(findings: &Findings) -> Figures {
     let measured = findings.worst.iter().filter(|(_, finding)| finding.error > 0.0 && finding.tolerance > 0.0);
     let dot = |(index, (check, finding)): (usize, (&Check, &Finding))| {
         Series::new(

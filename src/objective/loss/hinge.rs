@@ -1,47 +1,49 @@
-//! max(0, 1 - margin), rounded as width * softplus((1 - margin) / width).
+//! max(0, 1 - margin), rounded as smoothing * softplus((1 - margin) / smoothing).
 
-use fearless_simd::prelude::{*};
+use fearless_simd::prelude::*;
 
+use super::logistic::Logistic;
+use super::{Formula, Growth, Properties, Tail, Terms};
 use crate::numeric::lanes::{Lanes, Real, exp_minus, ln, splat};
-use super::{Formula, Growth, Kind, Terms, Traits};
-use super::logistic::{Logistic};
+use crate::numeric::normal;
 
 pub struct Hinge;
 
-/// Stands for a width of zero.
+/// Stands in for a smoothing of zero, which cannot be divided by.
 const SHARP: f64 = 1e-18;
 
 impl Formula for Hinge {
-    const TRAITS: Traits = Traits {
-        curvature: 0.5,
-        convex: true,
-        linear_odd: false,
-        flat: true,
-        kind: Kind::Cornered,
-        growth: Growth::Linear,
+    const PROPERTIES: Properties = Properties {
+        typical_curvature: 0.5,
+        has_kink: true,
+        convex: Some(true),
+        tail: Some(Tail::Flat),
+        growth: Some(Growth::Linear),
+        normal_mean: Some(|margin, spread| spread * normal::excess((margin - 1.0) / spread)),
+        ..Properties::UNKNOWN
     };
 
     #[inline]
-    fn at(margin: f64, width: f64) -> [f64; 3] {
-        let width = width.max(SHARP);
-        match (margin - 1.0) / width {
+    fn at(margin: f64, smoothing: f64) -> [f64; 3] {
+        let smoothing = smoothing.max(SHARP);
+        match (margin - 1.0) / smoothing {
             ..-40.0 => [1.0 - margin, -1.0, 0.0],
             40.0.. => [0.0; 3],
             beyond => {
                 let [value, slope, curvature] = Logistic::at(beyond, 0.0);
-                [width * value, slope, curvature / width]
+                [smoothing * value, slope, curvature / smoothing]
             }
         }
     }
 
     #[inline(always)]
-    fn lanes<T: Real, S: Simd>(simd: S, margin: Lanes<T, S>, width: T) -> Terms<Lanes<T, S>> {
+    fn lanes<T: Real, S: Simd>(simd: S, margin: Lanes<T, S>, smoothing: T) -> Terms<Lanes<T, S>> {
         let (zero, one) = (splat::<T, S>(simd, 0.0), splat::<T, S>(simd, 1.0));
         let short = one - margin;
-        let e = exp_minus::<T, S>(simd, short.abs() * T::of(1.0 / width.into().max(SHARP)));
+        let e = exp_minus::<T, S>(simd, short.abs() * T::of(1.0 / smoothing.into().max(SHARP)));
         let share = one / (one + e);
         Terms {
-            value: ln::<T, S>(simd, one + e).mul_add(width, short.max(zero)),
+            value: ln::<T, S>(simd, one + e).mul_add(smoothing, short.max(zero)),
             factor: None,
             slope: -short.simd_gt(zero).select(one, e) * share,
             gap: Some(short.abs() * e * share),

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::{Formula, Growth};
+use super::{Formula, Growth, Tail, Terms};
 use crate::numeric::lanes::{BitLanes, Lanes, Real, ln, load, splat, store};
 
 /// A row with label y (0 negative, 1 positive) costs `own[y] * loss(margin) + mirrored[y] * loss(-margin)`.
@@ -22,19 +22,28 @@ impl Weighting {
     }
 }
 
-/// Slices hold whole vectors.
+/// Two changes that the solver can make to a loss. Zero leaves it as it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Perturbation<T> {
+    /// The width over which a kink is rounded.
+    pub smoothing: T,
+    /// A vanishing loss has this multiple of the margin taken off, to prove that a minimiser exists.
+    pub tilt: T,
+}
+
+/// The labels and weights of a panel's rows. The slices are padded to whole SIMD vectors.
 #[derive(Clone, Copy)]
 pub struct Rows<'a, T: Real> {
     pub count: usize,
     pub labels: &'a [T::Bits],
     /// The bit of `labels` to read.
     pub member: usize,
-    /// Read only with a weighting.
+    /// Row weights, which are read only if there is a `Weighting`.
     pub weights: Option<&'a [T]>,
 }
 
 impl<T: Real> Rows<'_, T> {
-    /// With more, a product of factors could overflow.
+    /// The most rows in a panel. With more, a product of factors could overflow.
     pub const MOST: usize = 256;
 }
 
@@ -42,9 +51,9 @@ impl<T: Real> Rows<'_, T> {
 #[derive(Clone, Copy, Debug)]
 pub struct Totals {
     pub loss: f64,
-    /// See `Terms::gap`.
+    /// The sum of `Terms::gap`.
     pub gap: f64,
-    /// The objective's leading term far out along these scores. Only for a two-sided weighting.
+    /// The coefficient of the objective's leading term as these scores are scaled up. Only for a two-sided weighting.
     pub growth: f64,
     pub least_margin: f64,
 }
@@ -78,7 +87,7 @@ pub(super) fn sum<F: Formula, T: Real, S: Simd>(
     scores: &mut [T],
     rows: Rows<T>,
     weighting: Option<&Weighting>,
-    knob: T,
+    perturbation: Perturbation<T>,
 ) -> Totals {
     let (zero, one, far) = (splat::<T, S>(simd, 0.0), splat::<T, S>(simd, 1.0), splat::<T, S>(simd, f64::INFINITY));
     let mut sums = Sums { value: zero, product: one, gap: zero, growth: zero, least_margin: far };
@@ -94,11 +103,11 @@ pub(super) fn sum<F: Formula, T: Real, S: Simd>(
             let is_negative = Lanes::<T, S>::from_bits(one.to_bits() | negative).simd_lt(zero);
             let [own, mirrored] = [weighting.own, weighting.mirrored];
             let own = weight * is_negative.select(splat::<T, S>(simd, own[0]), splat::<T, S>(simd, own[1]));
-            let mut slope = add_weighted::<F, T, S>(simd, &mut sums, margin, own, knob);
+            let mut slope = add_weighted::<F, T, S>(simd, &mut sums, margin, own, perturbation);
             if weighting.is_two_sided() {
                 let mirrored =
                     weight * is_negative.select(splat::<T, S>(simd, mirrored[0]), splat::<T, S>(simd, mirrored[1]));
-                slope -= add_weighted::<F, T, S>(simd, &mut sums, -margin, mirrored, knob);
+                slope -= add_weighted::<F, T, S>(simd, &mut sums, -margin, mirrored, perturbation);
                 sums.growth += margin.simd_lt(zero).select(own, mirrored) * growth::<F, T, S>(simd, margin.abs());
             }
             sums.least_margin = sums.least_margin.min(weight.simd_gt(zero).select(margin, far));
@@ -106,11 +115,11 @@ pub(super) fn sum<F: Formula, T: Real, S: Simd>(
         }
     } else {
         for (scores, labels) in scores.chunks_exact_mut(lanes).zip(rows.labels.chunks_exact(lanes)).take(whole) {
-            add_plain::<F, T, S>(simd, &mut sums, scores, &Rows { labels, ..rows }, None, knob);
+            add_plain::<F, T, S>(simd, &mut sums, scores, &Rows { labels, ..rows }, None, perturbation);
         }
         if rest > 0 {
             let rows = Rows { labels: &rows.labels[whole * lanes..], ..rows };
-            add_plain::<F, T, S>(simd, &mut sums, &mut scores[whole * lanes..], &rows, Some(real), knob);
+            add_plain::<F, T, S>(simd, &mut sums, &mut scores[whole * lanes..], &rows, Some(real), perturbation);
         }
     }
     Totals {
@@ -119,6 +128,19 @@ pub(super) fn sum<F: Formula, T: Real, S: Simd>(
         growth: sums.growth.reduce_sum().into(),
         least_margin: sums.least_margin.reduce_min().into(),
     }
+}
+
+#[inline(always)]
+fn perturbed<F: Formula, T: Real, S: Simd>(
+    simd: S,
+    margin: Lanes<T, S>,
+    Perturbation { smoothing, tilt }: Perturbation<T>,
+) -> Terms<Lanes<T, S>> {
+    let mut terms = F::lanes::<T, S>(simd, margin, smoothing);
+    if let Some(Tail::Vanishing) = F::PROPERTIES.tail {
+        (terms.value, terms.slope) = (margin.mul_add(-tilt, terms.value), terms.slope - tilt);
+    }
+    terms
 }
 
 /// One vector of margins, and the sign bits that turn scores into them.
@@ -130,7 +152,7 @@ fn margins<T: Real, S: Simd>(simd: S, scores: &[T], rows: &Rows<T>, index: usize
     (Lanes::<T, S>::from_bits(load::<Lanes<T, S>, S>(simd, scores, index).to_bits() ^ negative), negative)
 }
 
-/// The first vector of `scores`. Where `real` is zero the row is padding.
+/// Adds the first vector of `scores` to `sums`, without weights. Where `real` is zero the row is padding.
 #[inline(always)]
 fn add_plain<F: Formula, T: Real, S: Simd>(
     simd: S,
@@ -138,10 +160,10 @@ fn add_plain<F: Formula, T: Real, S: Simd>(
     scores: &mut [T],
     rows: &Rows<T>,
     real: Option<Lanes<T, S>>,
-    knob: T,
+    perturbation: Perturbation<T>,
 ) {
     let (margin, negative) = margins::<T, S>(simd, scores, rows, 0);
-    let terms = F::lanes::<T, S>(simd, margin, knob);
+    let terms = perturbed::<F, T, S>(simd, margin, perturbation);
     store(Lanes::<T, S>::from_bits(terms.slope.to_bits() ^ negative), scores, 0);
     sums.value += or_neutral::<T, S>(simd, real, terms.value, 0.0);
     sums.least_margin = sums.least_margin.min(or_neutral::<T, S>(simd, real, margin, f64::INFINITY));
@@ -159,16 +181,16 @@ fn or_neutral<T: Real, S: Simd>(simd: S, real: Option<Lanes<T, S>>, term: Lanes<
     real.simd_gt(splat::<T, S>(simd, 0.0)).select(term, splat::<T, S>(simd, neutral))
 }
 
-/// Returns the weighted slope.
+/// Adds one vector of weighted losses to `sums`, and returns their weighted slopes.
 #[inline(always)]
 fn add_weighted<F: Formula, T: Real, S: Simd>(
     simd: S,
     sums: &mut Sums<Lanes<T, S>>,
     margin: Lanes<T, S>,
     weight: Lanes<T, S>,
-    knob: T,
+    perturbation: Perturbation<T>,
 ) -> Lanes<T, S> {
-    let mut terms = F::lanes::<T, S>(simd, margin, knob);
+    let mut terms = perturbed::<F, T, S>(simd, margin, perturbation);
     if let Some(factor) = terms.factor {
         terms.value += ln::<T, S>(simd, factor);
     }
@@ -182,8 +204,8 @@ fn add_weighted<F: Formula, T: Real, S: Simd>(
 #[inline(always)]
 fn growth<F: Formula, T: Real, S: Simd>(simd: S, size: Lanes<T, S>) -> Lanes<T, S> {
     let zero = splat::<T, S>(simd, 0.0);
-    match F::TRAITS.growth {
-        Growth::Neither => zero,
+    match F::PROPERTIES.growth.unwrap_or(Growth::Balanced) {
+        Growth::Balanced => zero,
         Growth::Logarithmic => size.simd_gt(zero).select(splat::<T, S>(simd, 1.0), zero),
         Growth::Linear => size,
         Growth::Quadratic => size * size,

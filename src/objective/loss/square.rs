@@ -1,20 +1,21 @@
 //! (1 - margin)^2.
 
-use fearless_simd::prelude::{*};
+use fearless_simd::prelude::*;
 
+use super::{Formula, Growth, Properties, Tail, Terms};
 use crate::numeric::lanes::{Lanes, Real};
-use super::{Formula, Growth, Kind, Terms, Traits};
 
 pub struct Square;
 
 impl Formula for Square {
-    const TRAITS: Traits = Traits {
-        curvature: 2.0,
-        convex: true,
-        linear_odd: true,
-        flat: false,
-        kind: Kind::Attained,
-        growth: Growth::Neither,
+    const PROPERTIES: Properties = Properties {
+        typical_curvature: 2.0,
+        convex: Some(true),
+        tail: Some(Tail::Rising),
+        growth: Some(Growth::Balanced),
+        odd_slope: Some(-2.0),
+        normal_mean: Some(|margin, spread| (margin - 1.0).powi(2) + spread * spread),
+        ..Properties::UNKNOWN
     };
 
     #[inline]

@@ -1,20 +1,24 @@
 //! max(0, 1 - margin)^2.
 
-use fearless_simd::prelude::{*};
+use fearless_simd::prelude::*;
 
+use super::{Formula, Growth, Properties, Tail, Terms};
 use crate::numeric::lanes::{Lanes, Real, splat};
-use super::{Formula, Growth, Kind, Terms, Traits};
+use crate::numeric::normal;
 
 pub struct SquaredHinge;
 
 impl Formula for SquaredHinge {
-    const TRAITS: Traits = Traits {
-        curvature: 2.0,
-        convex: true,
-        linear_odd: false,
-        flat: true,
-        kind: Kind::Attained,
-        growth: Growth::Quadratic,
+    const PROPERTIES: Properties = Properties {
+        typical_curvature: 2.0,
+        convex: Some(true),
+        tail: Some(Tail::Flat),
+        growth: Some(Growth::Quadratic),
+        normal_mean: Some(|margin, spread| {
+            let z = (margin - 1.0) / spread;
+            spread * spread * (normal::tail(z) - z * normal::excess(z))
+        }),
+        ..Properties::UNKNOWN
     };
 
     #[inline]

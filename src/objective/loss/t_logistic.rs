@@ -1,21 +1,20 @@
 //! log(1 - margin + sqrt(1 + margin^2)): Ding and Vishwanathan's loss at t = 2, as van Rooyen et al. write it.
 //! For a positive margin that form cancels, so sqrt(1 + m^2) - m is taken as 1 / (sqrt(1 + m^2) + m).
 
-use fearless_simd::prelude::{*};
+use fearless_simd::prelude::*;
 
+use super::{Formula, Growth, Properties, Tail, Terms};
 use crate::numeric::lanes::{Lanes, Real, ln, splat};
-use super::{Formula, Growth, Kind, Terms, Traits};
 
 pub struct TLogistic;
 
 impl Formula for TLogistic {
-    const TRAITS: Traits = Traits {
-        curvature: 0.25,
-        convex: false,
-        linear_odd: false,
-        flat: false,
-        kind: Kind::Vanishing,
-        growth: Growth::Logarithmic,
+    const PROPERTIES: Properties = Properties {
+        typical_curvature: 0.25,
+        convex: Some(false),
+        tail: Some(Tail::Vanishing),
+        growth: Some(Growth::Logarithmic),
+        ..Properties::UNKNOWN
     };
 
     #[inline]

@@ -1,20 +1,19 @@
 //! (2 atan(margin) - 1)^2: the loss of TangentBoost (Masnadi-Shirazi, Mahadevan and Vasconcelos).
 
-use fearless_simd::prelude::{*};
+use fearless_simd::prelude::*;
 
+use super::{Formula, Growth, Properties, Tail, Terms};
 use crate::numeric::lanes::{Lanes, Real, atan};
-use super::{Formula, Growth, Kind, Terms, Traits};
 
 pub struct Tangent;
 
 impl Formula for Tangent {
-    const TRAITS: Traits = Traits {
-        curvature: 8.0,
-        convex: false,
-        linear_odd: false,
-        flat: false,
-        kind: Kind::Attained,
-        growth: Growth::Neither,
+    const PROPERTIES: Properties = Properties {
+        typical_curvature: 8.0,
+        convex: Some(false),
+        tail: Some(Tail::Rising),
+        growth: Some(Growth::Balanced),
+        ..Properties::UNKNOWN
     };
 
     #[inline]
@@ -26,6 +25,11 @@ impl Formula for Tangent {
     #[inline(always)]
     fn lanes<T: Real, S: Simd>(simd: S, margin: Lanes<T, S>, _: T) -> Terms<Lanes<T, S>> {
         let miss = atan::<T, S>(simd, margin).mul_add(T::of(2.0), T::of(-1.0));
-        Terms { value: miss * miss, factor: None, slope: miss * T::of(4.0) / margin.mul_add(margin, T::of(1.0)), gap: None }
+        Terms {
+            value: miss * miss,
+            factor: None,
+            slope: miss * T::of(4.0) / margin.mul_add(margin, T::of(1.0)),
+            gap: None,
+        }
     }
 }

@@ -1,20 +1,20 @@
 //! 1 - margin (van Rooyen, Menon and Williamson). With class weights it is their "whinge" loss, up to a constant.
 
-use fearless_simd::prelude::{*};
+use fearless_simd::prelude::*;
 
+use super::{Formula, Growth, Properties, Tail, Terms};
 use crate::numeric::lanes::{Lanes, Real, splat};
-use super::{Formula, Growth, Kind, Terms, Traits};
 
 pub struct Unhinged;
 
 impl Formula for Unhinged {
-    const TRAITS: Traits = Traits {
-        curvature: 1.0,
-        convex: true,
-        linear_odd: true,
-        flat: false,
-        kind: Kind::Linear,
-        growth: Growth::Neither,
+    const PROPERTIES: Properties = Properties {
+        convex: Some(true),
+        tail: Some(Tail::Linear),
+        growth: Some(Growth::Balanced),
+        odd_slope: Some(-1.0),
+        normal_mean: Some(|margin, _| 1.0 - margin),
+        ..Properties::UNKNOWN
     };
 
     #[inline]

@@ -2,7 +2,6 @@
 
 use super::Precision;
 use crate::objective::FitObjective;
-use crate::objective::loss::Kind;
 use crate::solver::{Group, Problem, Report};
 
 /// The relative error allowed in w, in units of `tol`, where the gradient's size alone would allow more.
@@ -10,18 +9,18 @@ const RELATIVE_ERROR: f64 = 100.0;
 /// Near separation the curvature along w falls like |w|^-3, so |g| |w|^2 is about w's relative error.
 /// It may be this times |w|, within the bounds: float32 could not get the gradient of long weights any smaller.
 const VALLEY: (f64, [f64; 2]) = (5e-5, [5e-4, 4e-3]);
-/// The relative error allowed in an objective with a corner, in units of `tol`.
-const CORNER_ERROR: f64 = 70.0;
+/// The relative error allowed in an objective with a kink, in units of `tol`.
+const KINK_ERROR: f64 = 70.0;
 /// Aiming at this share of the curvature met, times its ratio to the loss's own, lets most of a table's fits be enclosed.
 const HIDDEN_SHARE: f64 = 0.125;
 /// A worst case is seldom met, so a curvature that comes from one is taken to be this many times as large.
 const LENIENCE: f64 = 10.0;
-/// A corner is narrowed once its gap is this share of the slack |g| |w|.
+/// A kink is narrowed once its gap is this share of the slack |g| |w|.
 const GAP_SHARE: f64 = 0.03;
 
-/// What to do with a rounded corner.
+/// What to do with a rounded kink.
 #[derive(Debug, PartialEq)]
-pub enum Corner {
+pub enum KinkStep {
     Descend,
     Narrow,
     Converged,
@@ -54,7 +53,7 @@ impl Descent {
             precision,
             drawn: problem.source().is_some(),
             least_variance: problem.least_variance(),
-            aspect: problem.present_rows() as f64 / problem.width as f64,
+            aspect: problem.present_rows(group) as f64 / problem.width as f64,
             intercept: problem.intercept,
             least_penalty: least(-1.0),
             least_positive_penalty: least(0.0),
@@ -90,7 +89,7 @@ impl Descent {
             curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
         }
         // With every margin positive such a loss is all but flat, and only the penalty holds w.
-        let levels_off = fit.loss.traits().kind == Kind::Vanishing || fit.l2 > 0.0;
+        let levels_off = fit.loss.vanishes() || fit.l2 > 0.0;
         if levels_off && report.least_margin > 0.0 && !fit.weighting.is_two_sided() {
             curvature = curvature.min(fit.l2 * self.least_positive_penalty);
         }
@@ -105,8 +104,8 @@ impl Descent {
 
     /// The exact objective is within the gap plus g . (w - w*) of its minimum. That product is estimated from
     /// the slack |g| |w|, and two directions line up less well the more dimensions there are.
-    pub fn corner(&self, fit: &FitObjective, report: &Report) -> Corner {
-        let allowed = report.objective.abs() * CORNER_ERROR * self.tol;
+    pub fn kink(&self, fit: &FitObjective, report: &Report) -> KinkStep {
+        let allowed = report.objective.abs() * KINK_ERROR * self.tol;
         let stiffness = (self.least_curvature(fit) / fit.curvature()).min(self.least_variance);
         let slack = report.gradient_norm * report.weight_norm.max(1.0) / stiffness.sqrt();
         let alignment = (1.5 / (self.precision.width as f64).sqrt()).max(0.1);
@@ -116,11 +115,11 @@ impl Descent {
                 (self.aspect * self.precision.width as f64, fit.weighting.own[0].max(fit.weighting.own[1]));
             let is_on_few_rows = report.objective * rows <= heavier * (self.precision.width + 1) as f64;
             let is_held_by_the_penalty = report.gradient_norm.powi(2) <= 2.0 * fit.l2 * allowed;
-            if is_on_few_rows && !is_held_by_the_penalty { Corner::Doubtful } else { Corner::Converged }
+            if is_on_few_rows && !is_held_by_the_penalty { KinkStep::Doubtful } else { KinkStep::Converged }
         } else if GAP_SHARE * slack <= report.gap && report.gap > allowed / 2.0 {
-            Corner::Narrow
+            KinkStep::Narrow
         } else {
-            Corner::Descend
+            KinkStep::Descend
         }
     }
 }
@@ -173,18 +172,18 @@ mod tests {
         assert!(stops(2.0, 0.0) && stops(0.5, 0.01));
         assert!(!stops(1.02, 0.0) && !stops(0.5, 1e-6));
         let near_separation =
-            Descent { aspect: 2.0, ..descent(true) }.corner(&FitObjective::plain(Loss::Hinge, 0.0), &report(1e-5, 1.0));
-        assert_eq!(near_separation, Corner::Doubtful);
+            Descent { aspect: 2.0, ..descent(true) }.kink(&FitObjective::plain(Loss::Hinge, 0.0), &report(1e-5, 1.0));
+        assert_eq!(near_separation, KinkStep::Doubtful);
     }
 
     #[test]
-    fn a_corner_is_narrowed_only_once_its_gap_is_the_larger_error() {
-        let corner = |gap, gradient| {
-            descent(true).corner(&FitObjective::plain(Loss::Hinge, 0.0), &Report { gap, ..report(gradient, 1.0) })
+    fn a_kink_is_narrowed_only_once_its_gap_is_the_larger_error() {
+        let kink = |gap, gradient| {
+            descent(true).kink(&FitObjective::plain(Loss::Hinge, 0.0), &Report { gap, ..report(gradient, 1.0) })
         };
         assert_eq!(
-            [corner(1e-2, 1.0), corner(1e-2, 1e-2), corner(1e-4, 1e-4)],
-            [Corner::Descend, Corner::Narrow, Corner::Converged]
+            [kink(1e-2, 1.0), kink(1e-2, 1e-2), kink(1e-4, 1e-4)],
+            [KinkStep::Descend, KinkStep::Narrow, KinkStep::Converged]
         );
     }
 }

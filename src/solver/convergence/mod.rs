@@ -6,7 +6,7 @@ mod newton;
 use super::{Backend, Problem, Report};
 use crate::objective::FitObjective;
 
-pub use descent::{Corner, Descent};
+pub use descent::{Descent, KinkStep};
 pub use newton::{LEAST_GAP, NewtonStep, OBJECTIVE_ROUNDING, Progress, State, is_gap_closed};
 
 /// What a backend's rounding may hide.

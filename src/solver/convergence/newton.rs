@@ -6,14 +6,14 @@ pub const OBJECTIVE_ROUNDING: f64 = 1e-13;
 const TRUST: f64 = 1e4;
 /// Steps that the weights may take once the objective no longer falls. In a flat tail each moves a margin by about one.
 const IDLE_STEPS: usize = 30;
-/// The relative error allowed in an objective with a corner, in units of `tol`.
-const CORNER_ERROR: f64 = 20.0;
-/// A corner that left less would be too sharp for float64 to find the rows on it.
+/// The relative error allowed in an objective with a kink, in units of `tol`.
+const KINK_ERROR: f64 = 20.0;
+/// A kink that left less would be too sharp for float64 to find the rows on it.
 pub const LEAST_GAP: f64 = 5e-10;
 
 /// At the minimum of a rounded objective, the exact one is within the gap of its own.
 pub fn is_gap_closed(gap: f64, objective: f64, tol: f64) -> bool {
-    gap <= (CORNER_ERROR * tol * objective.abs()).max(LEAST_GAP)
+    gap <= (KINK_ERROR * tol * objective.abs()).max(LEAST_GAP)
 }
 
 /// What one step of Newton's method says of its starting point.
@@ -60,13 +60,13 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `rounded` says that the loss has a rounded corner.
+    /// `rounded` says that the loss has a rounded kink.
     pub fn new(settled: f64, flat: bool, rounded: bool) -> Self {
         Self { settled, flat, rounded, resting: 0, quiet: 0 }
     }
 
     fn is_still(&self, step: &NewtonStep) -> bool {
-        // An old Hessian leaves its drift's share of the step. At a corner `settled` is so small that this is no loss.
+        // An old Hessian leaves its drift's share of the step. At a kink `settled` is so small that this is no loss.
         let share_left = if self.rounded { self.settled } else { step.drift.max(self.settled) };
         step.largest_shift * share_left <= self.settled * self.settled
     }
@@ -75,7 +75,7 @@ impl Progress {
         self.is_still(step) || step.is_spent()
     }
 
-    /// Whether its slope means nothing. A row that has yet to leave a narrow corner does not show in the objective.
+    /// Whether its slope means nothing. A row that has yet to leave a narrow kink does not show in the objective.
     pub fn is_noise(&self, step: &NewtonStep) -> bool {
         if self.rounded { self.is_still(step) } else { self.rests(step) }
     }
@@ -129,7 +129,7 @@ mod tests {
     }
 
     #[test]
-    fn a_narrow_corner_settles_under_an_old_hessian() {
+    fn a_narrow_kink_settles_under_an_old_hessian() {
         let (mut progress, step) =
             (Progress::new(1e-10, true, true), NewtonStep { largest_shift: 1e-14, drift: 0.01, ..STILL });
         assert_eq!([(); 2].map(|()| progress.after(&step, false)), [State::Moving, State::AtMinimum]);

@@ -100,7 +100,7 @@ impl Hessian {
         if self.sum.nrows() < LEAST_WIDTH_TO_KEEP {
             return Self::new(objective, terms);
         }
-        let is_gentle = objective.fit.is_convex() && !objective.fit.loss.traits().flat;
+        let is_gentle = objective.fit.is_convex() && !objective.fit.loss.has_flat_tail();
         let most_drift = if is_gentle { MOST_DRIFT.0 } else { MOST_DRIFT.1 };
         // Where curvatures change sign, the share of one near zero means nothing.
         let floor = -self.curvatures.iter().map(|old| old.min(0.0)).sum::<f64>() / terms.len() as f64 + 1e-100;
@@ -151,7 +151,7 @@ impl Hessian {
     }
 }
 
-/// A tiny penalty is lost in the sum beside a narrow corner. The QR factors of the rows' roots keep twice the digits.
+/// A tiny penalty is lost in the sum beside a narrow kink. The QR factors of the rows' roots keep twice the digits.
 fn by_square_root(objective: &Objective, curvatures: &[f64], scales: &[f64]) -> Option<Factors> {
     let curved: Vec<_> = objective.rows.iter().zip(curvatures).filter(|(_, curvature)| **curvature > 0.0).collect();
     let (width, mut roots) = (scales.len(), Mat::zeros(scales.len(), curved.len() + scales.len()));

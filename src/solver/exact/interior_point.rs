@@ -1,5 +1,5 @@
-//! Mehrotra's predictor-corrector method for a convex objective under the hinge. It finds the rows on the corner in
-//! about a dozen steps, where narrowing a rounded corner would take a hundred.
+//! Mehrotra's predictor-corrector method for a convex objective under the hinge. It finds the rows on the kink in
+//! about a dozen steps, where narrowing a rounded kink would take a hundred.
 //!
 //! Each hinge has margin - 1 = excess - shortfall, and a slope of minus its multiplier. On the central path
 //! multiplier * excess = (1 - multiplier) * shortfall = gap, and at the minimum that gap is zero.

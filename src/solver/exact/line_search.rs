@@ -26,7 +26,7 @@ pub(super) struct Point {
 pub(super) struct Line<'a> {
     objective: &'a Objective<'a>,
     start: &'a Point,
-    knob: f64,
+    smoothing: f64,
     pub direction: Vec<f64>,
     /// What it does to each margin.
     pub shifts: Vec<f64>,
@@ -51,7 +51,7 @@ impl<'a> Line<'a> {
         objective: &'a Objective<'a>,
         weights: &[f64],
         start: &'a Point,
-        knob: f64,
+        smoothing: f64,
         direction: Vec<f64>,
         gradient: &[f64],
     ) -> Self {
@@ -61,7 +61,7 @@ impl<'a> Line<'a> {
         Self {
             objective,
             start,
-            knob,
+            smoothing,
             slope: dot(gradient, &direction),
             direction,
             shifts,
@@ -72,7 +72,7 @@ impl<'a> Line<'a> {
     }
 
     fn at(&self, length: f64) -> Step {
-        let terms = self.objective.all_terms(self.knob, |row| self.start.margins[row] + length * self.shifts[row]);
+        let terms = self.objective.all_terms(self.smoothing, |row| self.start.margins[row] + length * self.shifts[row]);
         let of_penalty = (length * (self.pull + length * self.stiffness / 2.0), self.pull + length * self.stiffness);
         let rows = terms.iter().zip(&self.start.terms).zip(&self.shifts);
         let (rise, slope) = rows

@@ -14,8 +14,6 @@ use super::{Backend, Group, GroupData, Problem, Status};
 use crate::Result;
 use crate::data::Table;
 use crate::numeric::products::PARTIAL_GRAM_BYTES;
-use crate::objective::FitObjective;
-use crate::objective::loss::Kind;
 
 pub use objective::{FeatureValues, Objective};
 pub use tie_break::tie_break;
@@ -48,13 +46,13 @@ impl Termination {
 
 impl Objective<'_> {
     /// Moves `weights` to the minimiser, or to a vector that shows there is none. `tol` is as in `SolverSettings`.
-    /// A corner starts out `corner_width` wide, if that is above zero.
-    pub fn minimise(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Termination> {
+    /// A kink starts out `smoothing` wide, if that is above zero.
+    pub fn minimise(&self, weights: &mut [f64], smoothing: f64, tol: f64) -> Result<Termination> {
         let at_zero = self.fit.loss.value(0.0) * self.rows.iter().map(|row| row.own + row.mirrored).sum::<f64>();
         let highest = if self.fit.is_convex() { at_zero } else { f64::MAX };
         let from_zero = weights.iter().all(|&weight| weight == 0.0);
         if !from_zero && self.value(weights) <= highest {
-            let termination = self.minimise_from(weights, corner_width, tol)?;
+            let termination = self.minimise_from(weights, smoothing, tol)?;
             // What is still open is tried from zero, so that the result does not hang on where descent stopped.
             if !self.fit.is_convex() || !(termination.is_rough || termination.status == Status::Unfinished) {
                 return Ok(termination);
@@ -64,13 +62,13 @@ impl Objective<'_> {
         self.minimise_from(weights, 0.0, tol)
     }
 
-    fn minimise_from(&self, weights: &mut [f64], corner_width: f64, tol: f64) -> Result<Termination> {
-        let termination = match self.fit.loss.traits().kind {
-            Kind::Cornered => self.minimise_cornered(weights, corner_width, tol)?,
-            _ if self.fit.can_separate() && !self.fit.is_convex() => {
-                self.minimise_unless_separated(weights, tol.sqrt())?
-            }
-            _ => self.minimise_smooth(weights, tol.sqrt())?,
+    fn minimise_from(&self, weights: &mut [f64], smoothing: f64, tol: f64) -> Result<Termination> {
+        let termination = if self.fit.loss.has_kink() {
+            self.minimise_with_kink(weights, smoothing, tol)?
+        } else if self.fit.can_separate() && !self.fit.is_convex() {
+            self.minimise_unless_separated(weights, tol.sqrt())?
+        } else {
+            self.minimise_smooth(weights, tol.sqrt())?
         };
         self.drop_residue(weights);
         Ok(termination)
@@ -96,28 +94,18 @@ impl HostData {
     }
 
     pub fn objective<'a>(&'a self, problem: &Problem, group: &'a Group, member: usize) -> Objective<'a> {
-        let (fit, weights) = (&group.fits[member], problem.row_weights.as_deref());
         let drawn = || {
-            let objective = Objective::new(
-                FeatureValues::Single(&self.drawn),
-                self.positive(member),
-                weights,
-                fit,
-                &problem.penalties(group),
-            );
-            objective.until(&problem.interrupt)
+            let (values, weights) = (FeatureValues::Single(&self.drawn), group.row_weights.as_deref());
+            Objective::new(values, self.positive(member), weights, &group.fits[member], &problem.penalties(group))
+                .until(&problem.interrupt)
         };
-        group.table().map_or_else(drawn, |table| self.on_table(table, problem, fit, member))
+        group.table().map_or_else(drawn, |table| self.on_table(table, problem, group, member))
     }
 
-    pub fn on_table<'a>(
-        &self,
-        table: &'a Table,
-        problem: &Problem,
-        fit: &FitObjective,
-        member: usize,
-    ) -> Objective<'a> {
-        Objective::on_table(table, self.positive(member), problem.row_weights.as_deref(), fit).until(&problem.interrupt)
+    /// The objective of a member of `group`, on `table` in place of the group's own rows.
+    pub fn on_table<'a>(&self, table: &'a Table, problem: &Problem, group: &Group, member: usize) -> Objective<'a> {
+        Objective::on_table(table, self.positive(member), group.row_weights.as_deref(), &group.fits[member])
+            .until(&problem.interrupt)
     }
 
     /// Host memory for this and for one run of Newton's method.

@@ -1,4 +1,4 @@
-//! Newton's method with a line search, for a smooth loss or one whose corner is rounded.
+//! Newton's method with a line search, for a smooth loss or one whose kink is rounded.
 
 use super::hessian::Hessian;
 use super::line_search::{Line, Point};
@@ -31,16 +31,17 @@ impl Objective<'_> {
     pub(super) fn newton(
         &self,
         weights: &mut [f64],
-        knob: f64,
+        smoothing: f64,
         settled: f64,
         most_steps: usize,
     ) -> Result<Termination> {
-        let (fit, convex, flat) = (&self.fit, self.fit.is_convex(), self.fit.loss.traits().flat);
+        let (fit, convex, flat) = (&self.fit, self.fit.is_convex(), self.fit.loss.has_flat_tail());
         let wandering = (WANDERING.0 / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING.1);
         // A negative weight can leave an infimum that is never reached.
-        let mut exists = convex && !fit.can_separate() && !(fit.can_be_unbounded() && fit.l2 == 0.0);
+        let mut exists =
+            fit.is_settled_by_gradient() && !fit.can_separate() && !(fit.can_be_unbounded() && fit.l2 == 0.0);
         let (mut point, mut kept, mut progress) =
-            (self.point(weights, knob), None, Progress::new(settled, flat, knob > 0.0));
+            (self.point(weights, smoothing), None, Progress::new(settled, flat, smoothing > 0.0));
         for _ in 0..if convex { most_steps } else { most_steps.min(wandering) } {
             self.interrupt.check()?;
             if let Some(termination) = self.proved_by(weights, &point.margins) {
@@ -50,7 +51,7 @@ impl Objective<'_> {
                 kept.map_or_else(|| Hessian::new(self, &point.terms), |kept: Hessian| kept.updated(self, &point.terms));
             let Some(hessian) = hessian? else { break };
             let gradient = self.gradient_from(&point.terms, weights);
-            let along = |direction| Line::new(self, weights, &point, knob, direction, &gradient);
+            let along = |direction| Line::new(self, weights, &point, smoothing, direction, &gradient);
             let line = along(hessian.direction(&gradient));
             if self.is_unbounded_along(&line.shifts, line.stiffness / 2.0) {
                 return Ok(Termination::new(Status::Unbounded, f64::NEG_INFINITY));
@@ -69,8 +70,9 @@ impl Objective<'_> {
                 Some((step, line)) => (step, line, progress.restart()),
                 None => {
                     let step = line.search(progress.is_noise(&found));
-                    let crossed =
-                        flat && knob == 0.0 && step.terms.iter().zip(&point.terms).any(|(new, old)| new[2] != old[2]);
+                    let crossed = flat
+                        && smoothing == 0.0
+                        && step.terms.iter().zip(&point.terms).any(|(new, old)| new[2] != old[2]);
                     (step, line, progress.after(&found, crossed))
                 }
             };
@@ -79,8 +81,11 @@ impl Objective<'_> {
             weights.iter_mut().zip(&direction).for_each(|(weight, direction)| *weight += step.length * direction);
             point.margins.iter_mut().zip(&shifts).for_each(|(margin, shift)| *margin += step.length * shift);
             let is_long = step.length.abs() * largest_shift > LONG_SHIFT;
-            point =
-                if is_long { self.point(weights, knob) } else { self.point_from(weights, point.margins, step.terms) };
+            point = if is_long {
+                self.point(weights, smoothing)
+            } else {
+                self.point_from(weights, point.margins, step.terms)
+            };
             kept = Some(hessian);
 
             let value = self.value_from(&point.terms, weights);
@@ -111,9 +116,9 @@ impl Objective<'_> {
         Ok(Termination::new(Status::Unfinished, self.value_from(&point.terms, weights)))
     }
 
-    fn point(&self, weights: &[f64], knob: f64) -> Point {
+    fn point(&self, weights: &[f64], smoothing: f64) -> Point {
         let margins = self.margins(weights);
-        let terms = self.all_terms(knob, |row| margins[row]);
+        let terms = self.all_terms(smoothing, |row| margins[row]);
         self.point_from(weights, margins, terms)
     }
 

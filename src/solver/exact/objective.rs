@@ -166,20 +166,20 @@ impl<'a> Objective<'a> {
     }
 
     /// Each row's `terms`, at the margin that `margin` gives for its number.
-    pub(super) fn all_terms(&self, knob: f64, margin: impl Fn(usize) -> f64 + Sync) -> Vec<[f64; 3]> {
+    pub(super) fn all_terms(&self, smoothing: f64, margin: impl Fn(usize) -> f64 + Sync) -> Vec<[f64; 3]> {
         parallel::filled(self.rows.len(), LOSS_STEPS, |rows, terms| {
-            rows.zip(terms).for_each(|(row, terms)| *terms = self.terms(&self.rows[row], margin(row), knob))
+            rows.zip(terms).for_each(|(row, terms)| *terms = self.terms(&self.rows[row], margin(row), smoothing))
         })
     }
 
     /// A row's cost and its first two derivatives.
     #[inline]
-    fn terms(&self, row: &Row, margin: f64, knob: f64) -> [f64; 3] {
-        let own = self.fit.loss.at(margin, knob).map(|term| row.own * term);
+    fn terms(&self, row: &Row, margin: f64, smoothing: f64) -> [f64; 3] {
+        let own = self.fit.loss.at(margin, smoothing).map(|term| row.own * term);
         if row.mirrored == 0.0 {
             return own;
         }
-        let [value, slope, curvature] = self.fit.loss.at(-margin, knob).map(|term| row.mirrored * term);
+        let [value, slope, curvature] = self.fit.loss.at(-margin, smoothing).map(|term| row.mirrored * term);
         [own[0] + value, own[1] - slope, own[2] + curvature]
     }
 

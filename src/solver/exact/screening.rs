@@ -1,4 +1,4 @@
-//! Under a loss with a corner, rows far from it are linear in the weights. One row then stands for them all, until
+//! Under a loss with a kink, rows far from it are linear in the weights. One row then stands for them all, until
 //! one of them comes near: the "glob" of Portnoy and Koenker (1997).
 
 use super::objective::Row;
@@ -7,14 +7,14 @@ use crate::Result;
 
 /// Which rows stay out of the glob.
 pub(super) struct Screen {
-    /// The nearest to the corner for their size, at least this many.
+    /// The nearest to the kink for their size, at least this many.
     pub count: usize,
     /// Any that come this near it.
     pub reach: f64,
 }
 
 impl Row {
-    /// How far `margin` is from the row's nearest corner.
+    /// How far `margin` is from the row's nearest kink.
     pub(super) fn distance(&self, margin: f64) -> f64 {
         (if self.mirrored == 0.0 { margin } else { margin.abs() } - 1.0).abs()
     }
@@ -58,7 +58,7 @@ impl Objective<'_> {
                     || (row.sloped(moved[*index]) == row.sloped(margins[*index])
                         && row.distance(moved[*index]) >= reach)
             };
-            // Of the rows that strayed, those that reach their corner first are the ones that would have stopped the step.
+            // Of the rows that strayed, those that reach their kink first are the ones that would have stopped the step.
             let strays = self.rows.iter().enumerate().filter(|row| !stays(row));
             candidates =
                 strays.map(|(index, _)| (distances[index] / (moved[index] - margins[index]).abs(), index)).collect();

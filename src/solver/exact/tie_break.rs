@@ -19,8 +19,8 @@ const EXCESS: f64 = 2.0 * LEAST_GAP;
 const TOL: (f64, f64) = (1e-8, 1e-12);
 /// Under a smaller penalty rounding can leave a trace of the start, so the search among minimisers begins afresh.
 const LEAST_TO_FORGET: f64 = 1e-6;
-/// A minimiser is near enough to the next penalty's for its corner to start out this narrow.
-const CORNER_WIDTH: f64 = 0.05;
+/// A minimiser is near enough to the next penalty's for its kink to start out this narrow.
+const SMOOTHING: f64 = 0.05;
 
 /// Replaces `weights`, at which minimising ended like `termination`, by that scorer. Says whether it was found.
 /// Without a minimiser those weights are far out, and `start` is a nearer point to begin at.
@@ -32,14 +32,14 @@ pub fn tie_break(
     weights: &mut [f64],
 ) -> Result<bool> {
     let (axes, loss, convex) = (table.standardised(), objective.fit.loss, objective.fit.is_convex());
-    let tol = if loss.traits().flat { TOL.1 } else { TOL.0 };
+    let tol = if loss.has_flat_tail() { TOL.1 } else { TOL.0 };
     let minimise = |loss: Loss, l2: f64, weights: &mut [f64]| -> Result<bool> {
         let mut penalised = objective.with_rows(FeatureValues::Double(&axes.values), objective.rows.clone());
         penalised.fit = FitObjective { loss, l2, ..objective.fit };
         penalised.penalties = axes.penalties.iter().map(|penalty| l2 * penalty).collect();
         axes.enter(weights);
-        let status = penalised.minimise(weights, CORNER_WIDTH, tol)?.status;
-        if table.intercept && loss.traits().flat {
+        let status = penalised.minimise(weights, SMOOTHING, tol)?.status;
+        if table.intercept && loss.has_flat_tail() {
             penalised.centre_intercept(weights);
         }
         axes.leave(weights);

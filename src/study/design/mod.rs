@@ -1,157 +1,107 @@
-//! A spec, checked once and laid out as shapes, cells and stages.
+//! A spec, checked once and turned into types. Nothing that runs a study reads the spec again.
 //!
-//! A *cell* is one row of the results. A *stage* is one shape, or one split of it: trial `t` is number
-//! `t / splits` of split `t % splits`.
+//! A *shape* is one (n, d). A *cell* is one loss, estimator, penalty and flip rate, and gives one row of results for each
+//! shape. A *scenario* is one shape, or one split of it: trial t is number t / splits of split t % splits.
 
-pub(super) mod checks;
+mod grid;
+mod noise_model;
+mod ranges;
+mod sampling;
 mod shape;
-mod shares;
 
-use std::sync::Arc;
+use std::ops::Range;
 
-use super::{DataSummary, FeatureKind, Kernel, Noise, Spec, Study, threshold};
+use super::{Spec, Study, threshold};
 use crate::Result;
-use crate::data::{Features, Source};
-use crate::error::require;
+use crate::error::{require, require_count};
+use crate::estimate::Fitting;
 use crate::numeric::Interrupt;
-use crate::solver::Problem;
+use crate::objective::Estimator;
+use crate::solver::{Matrices, Problem};
 
-pub use shape::{Cell, PlannedFit, Shape};
-pub use shares::{Shard, TrialRange};
-
-/// For kernel scorers on synthetic data, which have no exact risks.
-const KERNEL_TEST_SIZE: usize = 2000;
+pub use grid::{Cell, Grid};
+pub use noise_model::{Dependence, NoiseModel};
+pub use ranges::{Shard, TrialRange};
+pub use sampling::{HeldOut, MAX_FEATURES, Origin, Sampling};
+pub use shape::{PlannedFit, Shape};
 
 #[derive(Clone)]
 pub struct Design {
-    /// The spec, with its numeric axes sorted, free of repeats, and filled in from the data.
-    pub spec: Spec,
-    /// One for each (n, d).
+    spec: Spec,
+    pub study: Study,
+    pub sampling: Sampling,
+    pub noise: NoiseModel,
+    pub grid: Grid,
+    pub fitting: Fitting,
+    /// The numbers of the run's trials.
+    pub trials: Range<usize>,
+    /// One for each (n, d), with n changing fastest.
     pub shapes: Vec<Shape>,
 }
 
 impl Design {
     pub fn new(spec: &Spec) -> Result<Self> {
-        let spec = settle(spec.clone())?;
-        checks::all(&spec)?;
-        let signal = spec.data.is_none().then(|| checks::signal(&spec)).transpose()?;
-        let features = match spec.features {
-            FeatureKind::Gaussian => Features::Gaussian,
-            FeatureKind::Uniform => Features::Uniform,
-            FeatureKind::LongServedio => Features::long_servedio(spec.gamma, spec.masses),
-        };
-        let near_boundary = signal.as_ref().filter(|_| spec.noise == Noise::Boundary);
-        let boundary_width =
-            near_boundary.map(|signal| spec.boundary_width * signal.root_mean_square(|power| features.moment(power)));
-
-        let (mut shapes, mut risks) = (Vec::new(), Arc::default());
-        for &d in &spec.d {
-            if features != Features::Gaussian {
-                risks = Arc::default();
-            }
-            for &n in &spec.n {
-                let clean_rows = (spec.clean_fraction * n as f64 - 1e-9).ceil() as usize;
-                let source = |signal| Source {
-                    n,
-                    d,
-                    features: features.clone(),
-                    signal,
-                    labels: spec.labels,
-                    seed: spec.seed,
-                    clean_rows,
-                    boundary_width,
-                };
-                shapes.push(Shape::new(n, d, clean_rows, signal.clone().map(source), Arc::clone(&risks)));
-            }
-        }
+        let mut spec = grid::sorted(spec.clone());
+        sampling::fill_in(&mut spec)?;
+        let (grid, noise) = (Grid::new(&spec)?, NoiseModel::new(&spec)?);
+        let (fitting, sampling) = (spec.shared().fitting(&spec.loss)?, Sampling::new(&spec)?);
+        require_count("trials", spec.trials, u32::MAX as usize)?;
+        let is_numbered = spec.first_trial <= u32::MAX as usize - spec.trials;
+        require(is_numbered, "first-trial", spec.first_trial, "trials are numbered below 2^32")?;
         if spec.study == Study::Threshold {
-            threshold::predict(&spec, &mut shapes);
+            threshold::check(&spec)?;
         }
-        for shape in &mut shapes {
-            let rates = if spec.rho.is_empty() { threshold::grid(&spec, shape) } else { spec.rho.clone() };
-            shape.lay_out(&spec, &rates);
-        }
-        Ok(Self { spec, shapes })
+        let trials = spec.first_trial..spec.first_trial + spec.trials;
+        let mut design = Self { study: spec.study, spec, sampling, noise, grid, fitting, trials, shapes: Vec::new() };
+        design.shapes = shape::all(&design);
+        Ok(design)
+    }
+
+    /// The spec in its canonical form, for records and replays: axes sorted, without repeats, and filled in from the data.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
     }
 
     pub fn splits(&self) -> usize {
-        if self.spec.is_held_out() { self.spec.splits } else { 1 }
+        self.sampling.held_out().map_or(1, |held_out| held_out.splits)
     }
 
-    pub fn stages(&self) -> usize {
+    pub fn scenarios(&self) -> usize {
         self.shapes.len() * self.splits()
+    }
+
+    pub fn shape_of(&self, scenario: usize) -> &Shape {
+        &self.shapes[scenario / self.splits()]
+    }
+
+    /// The number in the whole run of a scenario's trial.
+    pub fn trial(&self, scenario: usize, number: usize) -> usize {
+        number * self.splits() + scenario % self.splits()
+    }
+
+    /// What the solver is asked for `shape`. For held-out rows the width is an upper bound: a split has its own rank.
+    pub fn problem(&self, shape: &Shape, interrupt: &Interrupt) -> Problem {
+        let has_row_weights = self.noise.weights_rows() || self.sampling.summary().is_some_and(|data| data.has_weights);
+        let two_sided = self.grid.estimators != [Estimator::Plain];
+        let drawn = shape.source.clone().filter(|_| self.sampling.held_out().is_none());
+        Problem {
+            // A sweep needs no proof on continuous features, which are quasi-separable with probability zero.
+            certify: drawn
+                .as_ref()
+                .is_some_and(|source| self.study == Study::Threshold || !source.features.atoms().is_empty()),
+            matrices: drawn.map_or(Matrices::Shared, Matrices::Drawn),
+            group_size: shape.group_size(),
+            ..self.fitting.problem(shape.n, shape.d, has_row_weights, two_sided, interrupt)
+        }
     }
 
     /// One for each shape.
     pub fn problems(&self, interrupt: &Interrupt) -> Vec<Problem> {
-        self.shapes.iter().map(|shape| shape.problem(&self.spec, interrupt)).collect()
-    }
-
-    pub fn shape_of(&self, stage: usize) -> &Shape {
-        &self.shapes[stage / self.splits()]
-    }
-
-    /// The number in the whole run of a stage's trial.
-    pub fn trial(&self, stage: usize, number: usize) -> usize {
-        number * self.splits() + stage % self.splits()
+        self.shapes.iter().map(|shape| self.problem(shape, interrupt)).collect()
     }
 
     /// Multiplications in one pass of all fits over their data.
     pub fn work(&self) -> f64 {
-        self.shapes.iter().map(|shape| shape.trial_work * self.spec.trials as f64).sum()
+        self.shapes.iter().map(|shape| shape.trial_work * self.trials.len() as f64).sum()
     }
-}
-
-/// How many negatives and positives a split holds out. A class with two rows or more is on both sides.
-pub fn held_out(note: &DataSummary, test_fraction: f64) -> [usize; 2] {
-    let of_class =
-        |rows: usize| if rows < 2 { 0 } else { ((test_fraction * rows as f64).round() as usize).clamp(1, rows - 1) };
-    if note.test_rows.is_some() { [0; 2] } else { note.classes.map(of_class) }
-}
-
-/// Brings specs that mean the same into the same form.
-fn settle(mut spec: Spec) -> Result<Spec> {
-    if let Some(note) = &spec.data {
-        let held_out: usize = held_out(note, spec.test_fraction).iter().sum();
-        let rows = note.classes[0] + note.classes[1];
-        require(
-            held_out + note.test_rows.unwrap_or(0) > 0,
-            "data",
-            format!("{rows} rows"),
-            "there are too few to hold any out",
-        )?;
-        spec.d = vec![note.columns];
-        if spec.n.is_empty() {
-            spec.n = vec![rows - held_out];
-        }
-        spec.n.iter().try_for_each(|&n| {
-            require(n <= rows - held_out, "n", n, format!("the data has {} training rows", rows - held_out))
-        })?;
-        // With a test set and all rows in use, splits would differ only in which rows are known to be clean.
-        if note.test_rows.is_some() && spec.n == [rows] && spec.clean_fraction == 0.0 {
-            spec.splits = 1;
-        }
-    } else if spec.kernel == Kernel::Rbf {
-        spec.test_size.get_or_insert(KERNEL_TEST_SIZE);
-    }
-    for sizes in [&mut spec.n, &mut spec.d] {
-        sizes.sort_unstable();
-        sizes.dedup();
-    }
-    for values in [&mut spec.rho, &mut spec.rho_negative, &mut spec.l2] {
-        values.sort_by(f64::total_cmp);
-        values.dedup();
-    }
-    spec.loss = without_repeats(&spec.loss);
-    spec.estimator = without_repeats(&spec.estimator);
-    Ok(spec)
-}
-
-fn without_repeats<T: Copy + PartialEq>(values: &[T]) -> Vec<T> {
-    values
-        .iter()
-        .enumerate()
-        .filter(|(index, value)| !values[..*index].contains(value))
-        .map(|(_, value)| *value)
-        .collect()
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use faer::{ColRef, Mat};
 
-use super::{FitSpec, Scorer};
 use crate::Result;
 use crate::data::{Dataset, Scaling, Table, row_weights};
-use crate::objective::{FitObjective, Loss};
+use crate::estimate::Scorer;
+use crate::objective::{ClassWeights, FitObjective, Loss};
 use crate::runtime::Hardware;
 use crate::solver::Status;
 use crate::solver::exact::{Objective, Termination};
+use crate::study::FitSpec;
 
 /// A term that moves scores by less than this share of the most is zero but for rounding.
 const NEGLIGIBLE: f64 = 1e-7;
@@ -19,8 +20,10 @@ const TOL: f64 = 1e-4;
 /// Rows times columns cubed, up to which a separating set of columns is pruned one column at a time.
 const PRUNING_WORK: usize = 1 << 30;
 
+/// What is amiss in the data of a linear fit. Columns and rows are numbered from 0.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnosis {
+    /// Columns that have one value throughout.
     pub constant: Vec<usize>,
     /// A column, and the earlier one that it repeats.
     pub duplicates: Vec<[usize; 2]>,
@@ -30,9 +33,9 @@ pub struct Diagnosis {
     pub separating: Vec<usize>,
     /// Under quasi-complete separation: each weight that runs away, the intercept last, and whether it goes up.
     pub diverging: Vec<(usize, bool)>,
-    /// The other weights, at their limits.
+    /// Under quasi-complete separation: the weights that do not run away, at their limits.
     pub finite_limits: Vec<(usize, f64)>,
-    /// The rows that the former separate.
+    /// Under quasi-complete separation: the rows whose margins grow without bound.
     pub separated_rows: Vec<usize>,
 }
 
@@ -110,8 +113,7 @@ impl Diagnosis {
 
         // The limits are the fit to the rows that stay, under the class weights of all rows.
         let share = || row_weights::positive_share(data.labels.iter().copied(), weights.as_deref());
-        let rest =
-            FitSpec { class_weights: super::ClassWeights::Fixed(spec.class_weights.given(share)), ..spec.clone() };
+        let rest = FitSpec { class_weights: ClassWeights::Fixed(spec.class_weights.given(share)), ..spec.clone() };
         let rest = rest.run(&data.select(&held), hardware)?;
         if let (Status::Converged, Scorer::Linear { weights, intercept }) = (rest.status, rest.scorer) {
             self.finite_limits =

@@ -2,20 +2,22 @@
 
 use rand::RngExt;
 
-use super::{Landscape, Reproduction, Request};
+use super::{Landscape, Protocol, Reproduction};
 use crate::Result;
+use crate::data::features::Parameters;
 use crate::data::stream::{Address, Purpose};
-use crate::data::{Dataset, Features};
+use crate::data::{Dataset, FeatureKind};
+use crate::estimate::{Kernel, Scorer};
 use crate::objective::{Estimator, Loss};
-use crate::runtime::{BackendChoice, Engine, Hardware};
-use crate::study::Kernel;
-use crate::study::batch::Batch;
-use crate::study::fit::{FitSpec, FittedModel, Scorer};
+use crate::runtime::{BackendChoice, Hardware};
+use crate::study::{Batch, FitSpec, FittedModel};
 
 const MASSES: [f64; 3] = [0.25, 0.25, 0.5];
 
 fn long_servedio(gamma: f64) -> Dataset {
-    let features = Features::long_servedio(gamma, MASSES);
+    let features = FeatureKind::LongServedio
+        .with(&Parameters { d: 2, gamma, masses: MASSES })
+        .expect("the parameters are in range");
     let columns = [0, 1].map(|column| features.atoms().iter().map(|atom| atom.point[column]).collect());
     Dataset { weights: Some(MASSES.into()), ..Dataset::new(columns.into(), vec![true; 3]) }
 }
@@ -50,7 +52,7 @@ impl Reproduction {
     }
 }
 
-impl Request<'_> {
+impl Protocol<'_> {
     pub(super) fn proposition_one(&self, found: &mut Reproduction) -> Result<()> {
         let data = long_servedio(1.0 / 60.0);
         for (rho, loss) in [0.1, 0.3, 0.49]
@@ -59,7 +61,7 @@ impl Request<'_> {
         {
             let (fitted, case) = (under_noise(loss, rho, 0.0).run(&data, self.hardware)?, format!("{loss} rho {rho}"));
             found.exact("Proposition 1", &case, "error", long_servedio_error(&data, &fitted));
-            if loss != Loss::Unhinged {
+            if !loss.is_linear() {
                 found.exact("Proposition 1", &case, "objective", fitted.objective);
             }
         }
@@ -133,7 +135,7 @@ impl Request<'_> {
             "",
             weights(&under_noise(Loss::Square, 0.0, 0.0).run(&data, self.hardware)?),
         );
-        // Between its corners the smoothed hinge is the unhinged loss, and beyond them an exact penalty on |score| > 1.
+        // Between its kinks the smoothed hinge is the unhinged loss, and beyond them an exact penalty on |score| > 1.
         let bounded = weights(&under_noise(Loss::Hinge, 0.49, 0.0).run(&data, self.hardware)?);
         found.weights("Appendix G", "bounded scores", "", bounded);
         found.exact(
@@ -156,7 +158,7 @@ impl Request<'_> {
             );
             let fitted = spec.run(&data, self.hardware)?;
             found.exact("Appendix G", &case, "error", fitted.train.error);
-            let scores = fitted.scorer.scores(&Engine::open(self.hardware, &[], 0.0)?, &data.columns)?;
+            let scores = fitted.scorer.scores(&data.columns, self.hardware)?;
             (1..)
                 .zip(scores)
                 .filter(|_| bandwidth == 1.0)

@@ -16,7 +16,7 @@ pub use tables::DATA_SETS;
 
 named!(
     "kebab-case",
-    pub enum Name {
+    pub enum PaperResult {
         Figure1,
         LongServedio,
         Mease,
@@ -27,7 +27,7 @@ named!(
     }
 );
 
-impl Name {
+impl PaperResult {
     pub fn covers(self) -> &'static str {
         match self {
             Self::Figure1 => "Lee and Barber's simulation",
@@ -58,7 +58,7 @@ pub struct Reproduction {
     pub landscapes: Vec<Landscape>,
 }
 
-pub struct Request<'a> {
+pub struct Protocol<'a> {
     pub hardware: &'a Hardware,
     /// Instead of the papers' own numbers of trials.
     pub trials: Option<usize>,
@@ -67,18 +67,20 @@ pub struct Request<'a> {
     pub data: &'a [(&'a str, Dataset)],
 }
 
-impl Request<'_> {
+impl Protocol<'_> {
     /// `progress` hears the share of each sweep that is done.
-    pub fn run(&self, name: Name, progress: &mut dyn FnMut(f64)) -> Result<Reproduction> {
+    pub fn run(&self, name: PaperResult, progress: &mut dyn FnMut(f64)) -> Result<Reproduction> {
         let mut found = Reproduction::default();
         match name {
-            Name::Figure1 => self.figure_one(&mut found, progress),
-            Name::LongServedio => self.proposition_one(&mut found).and_then(|()| self.table_four(&mut found, progress)),
-            Name::Mease => self.table_five(&mut found, progress),
-            Name::Uci => self.uci_tables(&mut found, progress),
-            Name::Landscapes => self.landscapes(&mut found),
-            Name::Counterexamples => self.counterexamples(&mut found),
-            Name::Limits => self.limits(&mut found),
+            PaperResult::Figure1 => self.figure_one(&mut found, progress),
+            PaperResult::LongServedio => {
+                self.proposition_one(&mut found).and_then(|()| self.table_four(&mut found, progress))
+            }
+            PaperResult::Mease => self.table_five(&mut found, progress),
+            PaperResult::Uci => self.uci_tables(&mut found, progress),
+            PaperResult::Landscapes => self.landscapes(&mut found),
+            PaperResult::Counterexamples => self.counterexamples(&mut found),
+            PaperResult::Limits => self.limits(&mut found),
         }?;
         Ok(found)
     }

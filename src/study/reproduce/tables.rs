@@ -1,12 +1,13 @@
 //! The Monte Carlo results: Lee and Barber's figure, and van Rooyen et al.'s tables.
 
 use super::claims::Measured;
-use super::{Reproduction, Request};
+use super::{Protocol, Reproduction};
 use crate::Result;
-use crate::data::Scale;
+use crate::data::{FeatureKind, Scale};
 use crate::objective::Loss;
+use crate::statistics::Threshold;
 use crate::study::sweep::SweepRow;
-use crate::study::{FeatureKind, Spec, Sweep, SweepData, Threshold};
+use crate::study::{Spec, Sweep, SweepData};
 
 /// The file name of each public data set, without its ending, and its table.
 pub const DATA_SETS: [(&str, u32); 7] = [
@@ -21,7 +22,7 @@ pub const DATA_SETS: [(&str, u32); 7] = [
 
 type Progress<'a> = &'a mut dyn FnMut(f64);
 
-impl Request<'_> {
+impl Protocol<'_> {
     pub(super) fn figure_one(&self, found: &mut Reproduction, progress: Progress) -> Result<()> {
         let spec = Spec { independent: true, trials: self.trials.unwrap_or(100), seed: self.seed, ..Spec::default() };
         let rows = Sweep::new(&spec, self.hardware)?.run(progress)?.rows();
@@ -75,7 +76,7 @@ impl Request<'_> {
         let mut inferred =
             Spec { test_size: Some(1000), threshold: Threshold::Zero, ..self.protocol(Spec::long_servedio()) };
         // Every trial draws its own points. A score near zero decides a quarter of the error, so fits are exact.
-        (inferred.splits, inferred.solver.tol) = (inferred.trials.min(10_000), 1e-9);
+        (inferred.splits, inferred.tol) = (inferred.trials.min(10_000), 1e-9);
         let printed = Spec { gamma: 0.5, masses: [0.25, 0.25, 0.5], ..inferred.clone() };
         for (item, spec) in [("Table 4", inferred), ("Table 4 as printed", printed)] {
             found.table(item, Sweep::new(&spec, self.hardware)?.run(progress)?.rows(), 0);
@@ -116,7 +117,7 @@ impl Reproduction {
             let remark = if 2 * row.separable > row.trials {
                 Some("separable: depends on the rule for scoring")
             } else {
-                (row.loss == Loss::TLogistic && row.unfinished > 0)
+                (row.loss.vanishes() && !row.loss.is_convex() && row.unfinished > 0)
                     .then_some("runaway: depends on when the solver stops")
             };
             let case = format!("{} rho {}", row.loss, row.rho);

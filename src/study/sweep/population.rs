@@ -1,34 +1,24 @@
-//! Population minimisers: what each cell's fit tends to as n grows.
+//! The population minimiser of each cell.
 
 use std::collections::HashMap;
 
-use crate::data::{Features, Scale, Source};
-use crate::numeric::products::dot;
+use crate::data::Scale;
 use crate::numeric::{Interrupt, parallel};
-use crate::objective::loss::Kind;
-use crate::objective::{self, ClassWeights, Estimator, FitObjective, Loss};
-use crate::solver::Status;
-use crate::solver::exact::{FeatureValues, Objective};
-use crate::study::{Cell, Kernel, Noise, Shape, Spec};
-use crate::theory::{Minimum, Points, REPLICATES, Risks};
+use crate::objective::{ClassWeights, Estimator};
+use crate::study::Design;
+use crate::study::design::{Cell, Shape};
+use crate::theory::{Minimum, Population};
 
-/// A fit to one point in this many gives the whole fit its start.
-const THINNING: usize = 29;
-/// The quadrature that all cells share resolves scorers up to this long.
-const RESOLVED_NORM: f64 = 4.0;
-/// A longer one gets its own, again and again, until it moves by less than this share.
-const REFINEMENTS: usize = 6;
-const SETTLED: f64 = 1e-3;
-/// A smaller risk is zero but for the gaps between the points.
-const NO_RISK: f64 = 1e-6;
-/// Risks this close are equal but for rounding.
-const LEVEL: f64 = 1e-12;
-/// A corner starts this wide from a point near the minimiser.
-const NEAR_CORNER: f64 = 0.01;
-
-/// For each cell. Smoothing has the corrupted risk for its mean, and the correction undoes the noise, so cells share them.
-pub fn minima(spec: &Spec, shape: &Shape, interrupt: &Interrupt) -> Vec<Option<Minimum>> {
-    let Some((source, risks)) = shape.source.as_ref().zip(shape.risks()) else { return vec![None; shape.cells.len()] };
+/// `None` for fits that are not linear in the source's own features, or whose class weights depend on the sample.
+///
+/// Cells share minimisers: the smoothed objective's mean is the corrupted risk, and the corrected one's is the clean risk.
+pub fn minima(design: &Design, shape: &Shape, interrupt: &Interrupt) -> Vec<Option<Minimum>> {
+    let (fitting, is_scaled) =
+        (&design.fitting, design.sampling.held_out().is_some_and(|held_out| held_out.scale != Scale::None));
+    let has_limit = !fitting.model.is_kernel() && !is_scaled && fitting.class_weights != ClassWeights::Balanced;
+    let Some((source, risks)) = shape.source.as_ref().zip(shape.risks()).filter(|_| has_limit) else {
+        return vec![None; shape.cells.len()];
+    };
     let (mut distinct, mut places) = (Vec::new(), HashMap::new());
     let place = |cell: &Cell| {
         let rho = if cell.estimator == Estimator::Corrected { 0.0 } else { cell.rho };
@@ -41,153 +31,10 @@ pub fn minima(spec: &Spec, shape: &Shape, interrupt: &Interrupt) -> Vec<Option<M
     };
     let places: Vec<_> = shape.cells.iter().map(place).collect();
     let minimum = |cell: &Cell| {
-        let fit = cell.fit(spec.class_weights.given(|| 0.5));
-        Population { spec, source, risks, fit, rates: cell.flip_rates(), interrupt }.minimum()
+        let (fit, rates) = (cell.objective(fitting.class_weights.given(|| 0.5)), cell.flip_rates());
+        let noisy_share = design.noise.noisy_share();
+        Population { source, risks, fit, intercept: fitting.intercept, rates, noisy_share, interrupt }.minimum()
     };
     let minima = parallel::map(distinct.iter(), minimum);
     places.into_iter().map(|place| minima[place]).collect()
-}
-
-/// One cell's corrupted, penalised risk.
-struct Population<'a> {
-    spec: &'a Spec,
-    source: &'a Source,
-    risks: &'a Risks,
-    fit: FitObjective,
-    rates: [f64; 2],
-    interrupt: &'a Interrupt,
-}
-
-impl Population<'_> {
-    /// `None` if it has no lower bound, a sample cannot tell, or the fits are not linear in the source's own features.
-    fn minimum(&self) -> Option<Minimum> {
-        let Self { spec, risks, fit, .. } = self;
-        self.interrupt.check().ok()?;
-        if spec.kernel != Kernel::Linear || spec.scale != Scale::None || spec.class_weights == ClassWeights::Balanced {
-            return None;
-        }
-        if self.rates == [0.0; 2]
-            && (fit.can_separate() || fit.can_cost_nothing())
-            && risks.is_separable(spec.intercept)
-        {
-            return Some(Minimum::SEPARATED);
-        }
-        let symmetric =
-            spec.noise == Noise::Symmetric && spec.clean_fraction == 0.0 && spec.class_weights == ClassWeights::EQUAL;
-        if symmetric && fit.loss == Loss::Logistic && self.source.features == Features::Gaussian {
-            return risks.logistic_minimum(self.rates[1], fit.l2, spec.intercept);
-        }
-        let (points, mut weights) = (risks.points(), Vec::new());
-        let first = self.on_points(points, &mut weights)?;
-        if risks.test_points().is_none() {
-            return self.refined(first, weights);
-        }
-        let parts = parallel::ranges(points.masses.len(), points.masses.len() / REPLICATES);
-        first.sampled(parts.map(|part| self.on_points(&points.part(part), &mut weights.clone())), 1.0)
-    }
-
-    fn refined(&self, mut minimum: Minimum, mut weights: Vec<f64>) -> Option<Minimum> {
-        let dimensions = self.risks.points().penalties.len();
-        if minimum.norm.is_some_and(|norm| norm <= RESOLVED_NORM)
-            || weights[..dimensions].iter().all(|&weight| weight == 0.0)
-        {
-            return Some(minimum);
-        }
-        for _ in 0..REFINEMENTS {
-            let intercept = weights.get(dimensions).copied().unwrap_or(0.0);
-            let Some(points) = self.risks.points_near(&weights[..dimensions], intercept) else { break };
-            let before = weights.clone();
-            minimum = self.on_points(&points, &mut weights)?;
-            let moved: Vec<_> = weights.iter().zip(before).map(|(now, before)| now - before).collect();
-            if minimum.norm.is_none_or(|norm| dot(&moved, &moved).sqrt() <= SETTLED * norm) {
-                break;
-            }
-        }
-        Some(minimum)
-    }
-
-    /// Each point twice, as a negative and as a positive, and the weights of those rows.
-    fn rows(&self, points: &Points) -> (Vec<f64>, Vec<f64>) {
-        let (Self { spec, source, rates, .. }, (mut rows, mut weights)) = (self, (Vec::new(), Vec::new()));
-        let noisy = (1.0 - spec.clean_fraction) * spec.noisy_weight;
-        let noisy = noisy / (noisy + spec.clean_fraction);
-        for ((point, mass), &signal) in
-            points.coordinates.chunks(points.penalties.len()).zip(&points.masses).zip(&points.signals)
-        {
-            let clean = (1.0 + source.labels.mean(signal)) / 2.0;
-            let seen = clean + noisy * source.exposure(signal) * ((1.0 - clean) * rates[0] - clean * rates[1]);
-            for chance in [1.0 - seen, seen] {
-                rows.extend(point.iter().copied().chain(spec.intercept.then_some(1.0)));
-                weights.push(2.0 * points.masses.len() as f64 * mass * chance);
-            }
-        }
-        (rows, weights)
-    }
-
-    /// Starts at `found` unless that is empty, and leaves the weights there.
-    fn on_points(&self, points: &Points, found: &mut Vec<f64>) -> Option<Minimum> {
-        let (fit, kind, dimensions) = (&self.fit, self.fit.loss.traits().kind, points.penalties.len());
-        let ((rows, weights), mut corner_width) = (self.rows(points), NEAR_CORNER);
-        let penalties: Vec<_> = points.penalties.iter().copied().chain(self.spec.intercept.then_some(0.0)).collect();
-        let with_weights = |weights: &[f64]| {
-            let positive = (0..weights.len()).map(|row| row % 2 == 1);
-            Objective::new(FeatureValues::Double(&rows), positive, Some(weights), fit, &penalties).until(self.interrupt)
-        };
-        if found.is_empty() {
-            let thinned =
-                |(row, weight): (usize, &f64)| if row / 2 % THINNING == 0 { THINNING as f64 * weight } else { 0.0 };
-            let repays = points.masses.len() > 100 * THINNING && kind != Kind::Linear;
-            let start = repays.then(|| {
-                rough_start(
-                    &with_weights(&weights.iter().enumerate().map(thinned).collect::<Vec<_>>()),
-                    penalties.len(),
-                )
-            });
-            (*found, corner_width) =
-                start.flatten().map_or((vec![0.0; penalties.len()], 0.0), |start| (start, NEAR_CORNER));
-        }
-        let objective = with_weights(&weights);
-        let status = match kind {
-            Kind::Linear if fit.l2 == 0.0 => return None,
-            Kind::Linear => {
-                let gradient = objective.value_and_gradient(&vec![0.0; penalties.len()]).1;
-                let moments = gradient.into_iter().zip(&penalties).map(|(entry, penalty)| -entry / penalty.max(1.0));
-                *found = objective::unhinged(moments.collect(), fit.l2, 0.0).0;
-                Status::Converged
-            }
-            // Narrower than the gaps between quadrature points, a corner would only pick up their pattern.
-            Kind::Cornered if self.source.features.atoms().is_empty() => {
-                objective.minimise(found, corner_width, 1e-6).ok()?.status
-            }
-            _ => objective.minimise(found, 0.0, 1e-10).ok()?.status,
-        };
-        // Pure noise leaves the hinge level around zero, which is the shortest of those minimisers.
-        if kind == Kind::Cornered && objective.value(&vec![0.0; found.len()]) <= objective.value(found) + LEVEL {
-            found.fill(0.0);
-        }
-        let (intercept, weights) = (found.get(dimensions).copied().unwrap_or(0.0), &found[..dimensions]);
-        let norm = weights
-            .iter()
-            .zip(&points.penalties)
-            .map(|(weight, penalty)| penalty * weight * weight)
-            .sum::<f64>()
-            .sqrt();
-        let risk = points.risk(self.source.labels, fit.loss, weights, intercept);
-        match status {
-            // With no loss at all, any longer vector does as well.
-            Status::Converged => {
-                Some(Minimum { norm: (risk > NO_RISK || fit.l2 > 0.0).then_some(norm), intercept, risk, risk_se: None })
-            }
-            Status::Separable if self.rates == [0.0; 2] => Some(Minimum::SEPARATED),
-            _ => None,
-        }
-    }
-}
-
-/// Where the least risk is zero, or no better than at zero, the minimiser is not unique and a start would show.
-fn rough_start(thinned: &Objective, width: usize) -> Option<Vec<f64>> {
-    let mut start = vec![0.0; width];
-    let clear_gain = 1e-3..0.999 * thinned.value(&start);
-    let termination = thinned.minimise(&mut start, 0.0, 1e-4).ok()?;
-    (termination.status == Status::Converged && clear_gain.contains(&termination.objective)).then_some(start)
 }

@@ -6,12 +6,15 @@ mod best;
 mod crossing;
 mod rows;
 
-use super::{Shape, Spec};
+use super::Spec;
+use super::design::Shape;
+use crate::Result;
+use crate::error::require;
 use crate::numeric::parallel;
 use crate::options::axis;
 use crate::theory::phase;
 
-pub use rows::{Boundary, Exponents, ThresholdRow};
+pub use rows::{ExistenceBoundary, Exponents, ThresholdRow};
 
 const GRID_POINTS: usize = 24;
 
@@ -20,29 +23,69 @@ pub fn theorem_rate(n: usize, d: usize) -> f64 {
     d as f64 * (n as f64).ln() / n as f64
 }
 
-/// The Candes-Sur boundary of a shape's source.
-pub fn phase_boundary<'a>(spec: &Spec, shape: &'a Shape) -> phase::Boundary<'a> {
-    phase::Boundary {
-        points: shape.risks().expect("threshold studies are synthetic").points(),
-        labels: spec.labels,
-        intercept: spec.intercept,
-    }
+/// Refuses a spec that sets a field which the study does not vary.
+pub(super) fn check(spec: &Spec) -> Result<()> {
+    let Spec {
+        n,
+        d,
+        signal,
+        labels,
+        rho,
+        independent,
+        trials,
+        first_trial,
+        seed,
+        method,
+        tol,
+        max_rounds,
+        intercept,
+        ..
+    } = spec.clone();
+    let plain = Spec {
+        n,
+        d,
+        signal,
+        labels,
+        rho,
+        independent,
+        trials,
+        first_trial,
+        seed,
+        method,
+        tol,
+        max_rounds,
+        intercept,
+        ..Spec::threshold()
+    };
+    require(
+        *spec == plain,
+        "study",
+        spec.study,
+        "it is for the plain logistic loss on Gaussian features under symmetric noise",
+    )
 }
 
-/// Finds each shape's rate on the boundary, which they all share.
-pub(super) fn predict(spec: &Spec, shapes: &mut [Shape]) {
-    let boundary = phase_boundary(spec, &shapes[0]);
-    let rates = parallel::map(shapes.iter(), |shape| boundary.rate(ratio(spec, shape)));
+/// The Candes-Sur boundary of a shape's source. It is the same for every shape.
+pub fn phase_boundary(shape: &Shape, intercept: bool) -> phase::Boundary<'_> {
+    let (source, risks) = shape.source.as_ref().zip(shape.risks()).expect("threshold studies are synthetic");
+    phase::Boundary { points: risks.points(), labels: source.labels, intercept }
+}
+
+/// Finds each shape's rate on the boundary.
+pub(super) fn predict(shapes: &mut [Shape], intercept: bool) {
+    let boundary = phase_boundary(&shapes[0], intercept);
+    let rates = parallel::map(shapes.iter(), |shape| boundary.rate(ratio(shape, intercept)));
     shapes.iter_mut().zip(rates).for_each(|(shape, rate)| shape.predicted_rho = rate);
 }
 
-fn ratio(spec: &Spec, shape: &Shape) -> f64 {
-    (shape.d + usize::from(spec.intercept)) as f64 / shape.n as f64
+/// The number of weights over the number of rows.
+fn ratio(shape: &Shape, intercept: bool) -> f64 {
+    (shape.d + usize::from(intercept)) as f64 / shape.n as f64
 }
 
 /// Rates from below the predicted boundary up to d log n / n or 1/2.
-pub(super) fn grid(spec: &Spec, shape: &Shape) -> Vec<f64> {
-    let (n, ratio, predicted) = (shape.n as f64, ratio(spec, shape), shape.predicted_rho);
+pub(super) fn grid(shape: &Shape, intercept: bool) -> Vec<f64> {
+    let (n, ratio, predicted) = (shape.n as f64, ratio(shape, intercept), shape.predicted_rho);
     let top = theorem_rate(shape.n, shape.d).max(5.0 / n).min(0.5);
     // Below a tenth of a flip per trial nothing changes any more, however low the prediction is.
     let low = if ratio >= 0.5 { 0.05 } else { (predicted.unwrap_or(0.0) / 8.0).max(0.1 / n) }.min(top / 4.0);

@@ -1,4 +1,4 @@
-//! From tallies to the rows of a threshold study. What belongs to a shape or to the whole study repeats in each row.
+//! From sums to the rows of a threshold study. What belongs to a shape or to the whole study repeats in each row.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,81 +6,124 @@ use super::best::{Candidate, best};
 use super::crossing::crossing;
 use super::{ratio, theorem_rate};
 use crate::solver::Status;
-use crate::statistics::mean::{slope, student_quantile, wilson};
-use crate::study::Metric;
+use crate::statistics::Metric;
+use crate::statistics::intervals::{slope, student_quantile, wilson};
+use crate::study::Study;
 use crate::study::sweep::SweepResult;
-use crate::theory::Minimum;
+use crate::theory::{Minimum, NormalMixture};
 
 /// Means over existing minimisers say little where many trials have none.
 const LEAST_SHARE_CONVERGED: f64 = 0.99;
 /// With fewer shapes a slope has no standard error.
 const LEAST_SHAPES: usize = 3;
 
+/// One flip rate of a threshold study at one (n, d). Below, r stands for d log n / n.
+#[non_exhaustive]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ThresholdRow {
+    /// The number of training rows.
     pub n: usize,
+    /// The number of features.
     pub d: usize,
+    /// The flip rate.
     pub rho: f64,
+    /// The number of trials.
     pub trials: u64,
+    /// The number of trials in which a minimiser was proved to exist.
     pub exists: u64,
+    /// The number in which it was proved not to.
     pub separable: u64,
+    /// The number in which neither was proved.
     pub undecided: u64,
+    /// The share of trials with a minimiser.
     pub p_exists: f64,
+    /// The lower end of Wilson's 95% interval for `p_exists`.
     pub p_low: f64,
+    /// The upper end of that interval.
     pub p_high: f64,
-    /// rho n / (d log n).
+    /// rho / r.
     pub scaled_rho: Option<f64>,
     /// Some trials have no minimiser, so the means below are conditional on there being one.
     pub conditional: bool,
+    /// The mean clean risk, less the least that any linear scorer has.
     pub excess_risk: Option<f64>,
+    /// The standard error of `excess_risk`.
     pub excess_risk_se: Option<f64>,
+    /// `excess_risk` over Theorem 1's rate, sqrt(rho) + sqrt(r / rho).
     pub theorem_ratio: Option<f64>,
+    /// The mean of |w|.
     pub norm: Option<f64>,
+    /// `norm` times sqrt(rho).
     pub norm_ratio: Option<f64>,
+    /// The same as `norm_ratio`, for the largest value in place of the mean.
     pub norm_ratio_max: Option<f64>,
+    /// The same for the population minimiser.
     pub population_norm_ratio: Option<f64>,
+    /// The population minimiser's excess risk over sqrt(rho).
     pub population_excess_ratio: Option<f64>,
+    /// The mean distance between the training and the population corrupted risk, over sqrt(r / rho).
     pub gap_ratio: Option<f64>,
+    /// The same as `gap_ratio`, for the largest value in place of the mean.
     pub gap_ratio_max: Option<f64>,
+    /// The mean of R(w) / |w|, for Lee and Barber's regulariser R.
     pub regulariser_ratio: Option<f64>,
+    /// What holds for all rates at this (n, d).
     #[serde(flatten)]
-    pub boundary: Boundary,
+    pub boundary: ExistenceBoundary,
+    /// What holds for the whole study.
     #[serde(flatten)]
     pub exponents: Exponents,
 }
 
-/// Of one (n, d).
+/// Where the minimiser begins to exist at one (n, d), and which flip rate does best.
+#[non_exhaustive]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Boundary {
+pub struct ExistenceBoundary {
+    /// The rate at which half the trials have a minimiser.
     pub rho50: Option<f64>,
+    /// The lower end of the 95% interval for `rho50`.
     pub rho50_low: Option<f64>,
+    /// The upper end of the 95% interval for `rho50`.
     pub rho50_high: Option<f64>,
+    /// The rate at which 99% have one.
     pub rho99: Option<f64>,
+    /// The lower end of the 95% interval for `rho99`.
     pub rho99_low: Option<f64>,
+    /// The upper end of the 95% interval for `rho99`.
     pub rho99_high: Option<f64>,
-    /// The same rates over d log n / n.
+    /// `rho50` over d log n / n.
     pub c50: Option<f64>,
+    /// `rho99` over d log n / n.
     pub c99: Option<f64>,
-    /// Candes and Sur's, if it is between 0 and 1/2.
+    /// The rate that Candes and Sur's boundary predicts, if it is between 0 and 1/2.
     pub predicted_rho: Option<f64>,
-    /// Says which way it is if not.
+    /// In words: on which side of that range the predicted rate lies, or that it is within it.
     pub prediction: String,
+    /// The rate with the least excess risk, among those at which 99% of trials have a minimiser.
     pub best_rho: Option<f64>,
+    /// The lower end of the 95% interval for `best_rho`.
     pub best_rho_low: Option<f64>,
+    /// The upper end of the 95% interval for `best_rho`.
     pub best_rho_high: Option<f64>,
+    /// The excess risk at `best_rho`.
     pub best_excess_risk: Option<f64>,
     /// The lowest or highest rate that qualifies cannot be told from the best, so the true best may lie beyond it.
     pub best_at_edge: Option<bool>,
 }
 
-/// Slopes against log(d log n / n), over the shapes whose best rate is not at an edge.
+/// Slopes on a log scale against d log n / n, over the shapes whose best rate is not at an edge.
+#[non_exhaustive]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exponents {
+    /// The slope of the best rate. Theorem 1 has 1/2.
     pub best_rho_exponent: Option<f64>,
+    /// The standard error of `best_rho_exponent`.
     pub best_rho_exponent_se: Option<f64>,
+    /// The slope of the best excess risk. Theorem 1 has 1/4.
     pub best_excess_exponent: Option<f64>,
+    /// The standard error of `best_excess_exponent`.
     pub best_excess_exponent_se: Option<f64>,
-    /// Those shapes.
+    /// The number of shapes behind the slopes.
     pub exponent_shapes: usize,
     /// Why there are no exponents, if there are none.
     pub exponent_note: Option<String>,
@@ -88,13 +131,17 @@ pub struct Exponents {
 
 impl Exponents {
     /// Half the width of the 95% interval of an exponent with this standard error.
-    pub fn half_width(&self, standard_error: f64) -> f64 {
+    pub(crate) fn half_width(&self, standard_error: f64) -> f64 {
         student_quantile(self.exponent_shapes as u64 - 2) * standard_error
     }
 }
 
 impl SweepResult {
+    /// The rows of a threshold study. A plain sweep has none.
     pub fn threshold_rows(&self) -> Vec<ThresholdRow> {
+        if self.design.study != Study::Threshold {
+            return Vec::new();
+        }
         let mut shapes: Vec<_> =
             (0..self.design.shapes.len()).map(|shape| self.shape_rows(shape)).filter(|rows| !rows.is_empty()).collect();
         let is_interior =
@@ -131,7 +178,7 @@ impl SweepResult {
     }
 
     fn shape_rows(&self, index: usize) -> Vec<ThresholdRow> {
-        let (spec, shape) = (&self.design.spec, &self.design.shapes[index]);
+        let shape = &self.design.shapes[index];
         let least = self.logistic_minimum(index, 0.0);
         let mut rows: Vec<_> = (0..shape.cells.len())
             .map(|cell| self.threshold_row(index, cell, least))
@@ -146,7 +193,7 @@ impl SweepResult {
         let predicted_rho = shape.predicted_rho;
         let prediction = match predicted_rho {
             Some(_) => "between 0 and 1/2",
-            None if ratio(spec, shape) >= 0.5 => "separable at every rate",
+            None if ratio(shape, self.design.fitting.intercept) >= 0.5 => "separable at every rate",
             None => "exists at every rate",
         };
         // The infimum's own error is the same at every rate, so it plays no part in comparing them.
@@ -159,7 +206,7 @@ impl SweepResult {
             })
         };
         let best = best(&rows.iter().enumerate().filter_map(candidate).collect::<Vec<_>>());
-        let boundary = Boundary {
+        let boundary = ExistenceBoundary {
             rho50,
             rho50_low,
             rho50_high,
@@ -182,7 +229,8 @@ impl SweepResult {
 
     /// `None` where a sample cannot tell.
     fn logistic_minimum(&self, shape: usize, rho: f64) -> Option<Minimum> {
-        self.design.shapes[shape].risks()?.logistic_minimum(rho, 0.0, self.design.spec.intercept)
+        let shape = &self.design.shapes[shape];
+        shape.risks()?.mixture_minimum(NormalMixture::of(shape.cells[0].loss)?, rho, 0.0, self.design.fitting.intercept)
     }
 
     /// `least` is the clean population's minimum.
@@ -223,7 +271,7 @@ impl SweepResult {
             gap_ratio: over(gap.value, estimation),
             gap_ratio_max: over(gap.largest_size, estimation),
             regulariser_ratio: view.mean(Metric::RegulariserRatio).value,
-            boundary: Boundary::default(),
+            boundary: ExistenceBoundary::default(),
             exponents: Exponents::default(),
         }
     }

@@ -6,27 +6,46 @@ use super::probes::{Probe, Reading};
 use super::{Check, Findings, Place};
 use crate::Result;
 use crate::backend::cpu::Cpu;
+use crate::estimate::{Estimates, fit_linear};
 use crate::numeric::products::dot;
-use crate::objective::Loss;
-use crate::objective::loss::Kind;
 use crate::solver::exact::HostData;
-use crate::solver::{self, Backend, FitResult, GroupData, Solution, Status};
-use crate::study::{Lot, ShapeSplit, Spec};
+use crate::solver::{self, Backend, FitResult, Group, GroupData, Problem, Status};
+use crate::study::{GroupPlan, Scenario, Spec};
 
 const EVALUATION_TOLERANCE: f64 = 1e-5;
-const CORNER_TOLERANCE: f64 = 1e-3;
+const KINK_TOLERANCE: f64 = 1e-3;
 /// What float32 may add to a converged fit's gradient.
 const GRADIENT_ROUNDING: f64 = 5e-7;
 
+/// A fit's result, and its weights in the solver's coordinates.
+type Solved = (FitResult, Vec<f64>);
+
+/// Loads and fits `groups`. A closed form has no weights to compare: the probes check the gradient that it is made of.
+fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Vec<Vec<Solved>>> {
+    if groups[0].fits[0].loss.is_linear() {
+        backend.load(groups)?;
+        let without_weights =
+            |estimates: Estimates| estimates.results.into_iter().map(|result| (result, Vec::new())).collect();
+        return Ok(fit_linear(backend, problem, groups)?.into_iter().map(without_weights).collect());
+    }
+    let solution = solver::solve(backend, problem, groups)?;
+    let of_group = |(index, group): (usize, &Group)| {
+        let fits = (0..group.fits.len()).map(|member| solution.fit(index, member));
+        fits.map(|(result, weights)| (result, weights.to_vec())).collect()
+    };
+    Ok(groups.iter().enumerate().map(of_group).collect())
+}
+
 pub struct Comparison<'a> {
-    pub stage: &'a ShapeSplit<'a>,
+    pub scenario: &'a Scenario<'a>,
     pub unaided: bool,
 }
 
 /// One group, as the backend under test holds it.
 struct Subject<'a> {
     comparison: &'a Comparison<'a>,
-    lot: &'a Lot,
+    plan: &'a GroupPlan,
+    group: &'a Group,
     index: usize,
     features: Vec<f32>,
     loaded: HostData,
@@ -35,25 +54,34 @@ struct Subject<'a> {
 
 impl Comparison<'_> {
     pub fn run(&self, backend: &mut dyn Backend, trials: Range<usize>) -> Result<Findings> {
-        let (problem, lots, capacity) = (&self.stage.problem, self.stage.lots(trials), backend.capacity());
+        let (scenario, problem, capacity) = (self.scenario, &self.scenario.problem, backend.capacity());
         let (mut findings, mut reference) = (Findings::default(), Cpu::<f64>::new(problem));
-        for lots in
-            lots.chunk_by(|a, b| a.group.fits[0].loss == b.group.fits[0].loss).flat_map(|alike| alike.chunks(capacity))
+        let plans = scenario.plans(trials);
+        for plans in
+            plans.chunk_by(|a, b| scenario.loss(a) == scenario.loss(b)).flat_map(|alike| alike.chunks(capacity))
         {
-            let groups: Vec<_> = lots.iter().map(|lot| lot.group.clone()).collect();
-            let solution = solver::solve(backend, problem, &groups)?;
+            let groups: Vec<_> = plans.iter().filter_map(|plan| scenario.task(plan).as_group().cloned()).collect();
+            let solutions = solve(backend, problem, &groups)?;
             let readings =
                 Probe::ALL.iter().map(|probe| probe.read(backend, problem, &groups)).collect::<Result<Vec<_>>>()?;
             let flips = backend.flips()?;
-            for (index, lot) in lots.iter().enumerate() {
+            for (index, plan) in plans.iter().enumerate() {
                 let (features, loaded, group) =
-                    (backend.features(index)?, HostData::new(backend, index, &lot.group)?, &groups[index..=index]);
-                let mut subject = Subject { comparison: self, lot, index, features, loaded, findings: &mut findings };
+                    (backend.features(index)?, HostData::new(backend, index, &groups[index])?, &groups[index..=index]);
+                let mut subject = Subject {
+                    comparison: self,
+                    plan,
+                    group: &group[0],
+                    index,
+                    features,
+                    loaded,
+                    findings: &mut findings,
+                };
                 reference.impose_labels(None);
                 reference.load(group)?;
                 subject.compare_data(&mut reference, &flips[index * problem.group_size..])?;
                 reference.impose_labels(Some(subject.loaded.labels.clone()));
-                subject.compare_solutions(&solution, &solver::solve(&mut reference, problem, group)?)?;
+                subject.compare_solutions(&solutions[index], &solve(&mut reference, problem, group)?[0])?;
                 for (probe, reading) in Probe::ALL.iter().zip(&readings) {
                     subject.compare_readings(reading, &probe.read(&mut reference, problem, group)?);
                 }
@@ -64,10 +92,14 @@ impl Comparison<'_> {
 
     /// Figure 1 is well conditioned, and is held to more.
     fn solution_tolerance(&self) -> f64 {
-        let (shape, figure) = (self.stage.shape, Spec::default());
-        let Spec { n, d, rho, solver, trials, first_trial, seed, .. } = self.stage.design.spec.clone();
+        let (shape, figure) = (self.scenario.shape, Spec::default());
+        let Spec { n, d, rho, method, tol, max_rounds, trials, first_trial, seed, .. } =
+            self.scenario.design.spec().clone();
         let in_range = figure.n.contains(&shape.n) && figure.d.contains(&shape.d) && rho.iter().all(|&rho| rho <= 0.2);
-        if in_range && self.stage.design.spec == (Spec { n, d, rho, solver, trials, first_trial, seed, ..figure }) {
+        if in_range
+            && *self.scenario.design.spec()
+                == (Spec { n, d, rho, method, tol, max_rounds, trials, first_trial, seed, ..figure })
+        {
             1e-3
         } else {
             1e-2
@@ -78,12 +110,12 @@ impl Comparison<'_> {
 impl Subject<'_> {
     fn note(&mut self, check: Check, member: usize, error: f64, tolerance: f64) {
         self.findings.note(check, error, tolerance, || {
-            Place::new(self.comparison.stage, self.lot.first_trial, &self.lot.members[member])
+            Place::new(self.comparison.scenario, self.plan.first_trial, &self.plan.members[member])
         });
     }
 
     fn compare_data(&mut self, reference: &mut Cpu<f64>, flip_counts: &[u32]) -> Result<()> {
-        let (group, problem) = (&self.lot.group, &self.comparison.stage.problem);
+        let (group, problem) = (self.group, &self.comparison.scenario.problem);
         let changed_features =
             self.features.iter().zip(reference.features(0)?).filter(|(found, expected)| **found != *expected).count();
         let is_borderline = |row| match (&group.data, problem.source()) {
@@ -119,7 +151,7 @@ impl Subject<'_> {
     }
 
     fn compare_readings(&mut self, found: &Reading, expected: &Reading) {
-        let problem = &self.comparison.stage.problem;
+        let problem = &self.comparison.scenario.problem;
         let width = problem.width;
         // With slopes of at most 1, the data's part of a gradient entry is at most its column's mean size.
         let mut column_sizes = vec![0.0; width];
@@ -127,7 +159,7 @@ impl Subject<'_> {
             column_sizes.iter_mut().zip(row).for_each(|(size, x)| *size += f64::from(x.abs()));
         }
         let data_scale = largest(column_sizes) / problem.rows as f64;
-        for (member, fit) in self.lot.group.fits.iter().enumerate() {
+        for (member, fit) in self.group.fits.iter().enumerate() {
             let slot = self.index * problem.group_size + member;
             let (report, truth) = (found.reports[slot], expected.reports[member]);
             let gradients = found.gradients[slot * width..][..width].iter().zip(&expected.gradients[member * width..]);
@@ -140,9 +172,8 @@ impl Subject<'_> {
                 largest([report.least_margin - truth.least_margin, report.weight_norm - truth.weight_norm]);
             // A negative weight makes terms cancel, so the scale is that of the terms.
             let weight = largest(fit.weighting.own) + largest(fit.weighting.mirrored);
-            let terms =
-                if fit.can_be_unbounded() || fit.loss == Loss::Unhinged { truth.weight_norm.max(1.0) } else { 1.0 };
-            let terms = if fit.loss == Loss::SquaredHinge { terms * terms } else { terms };
+            let terms = if fit.can_be_unbounded() || fit.loss.is_linear() { truth.weight_norm.max(1.0) } else { 1.0 };
+            let terms = if fit.loss.grows_quadratically() { terms * terms } else { terms };
             let extras = if fit.weighting.is_two_sided() { report.growth - truth.growth } else { 0.0 };
             let errors = [
                 (
@@ -152,7 +183,7 @@ impl Subject<'_> {
                 ),
                 (
                     Check::Loss,
-                    if fit.loss.traits().convex { extras.abs() / truth.growth.abs().max(weight * terms) } else { 0.0 },
+                    if fit.loss.is_convex() { extras.abs() / truth.growth.abs().max(weight * terms) } else { 0.0 },
                 ),
                 (Check::Gradient, gradient_gap / (weight * data_scale).max(truth.gradient_max)),
                 (Check::LeastMargin, margin_gap / truth.weight_norm.max(truth.least_margin.abs()).max(1.0)),
@@ -161,12 +192,12 @@ impl Subject<'_> {
         }
     }
 
-    fn compare_solutions(&mut self, found: &Solution, reference: &Solution) -> Result<()> {
-        for member in 0..self.lot.members.len() {
-            let (result, _) = found.fit(self.index, member);
-            let mut errors = self.solution_errors(member, found.fit(self.index, member), reference.fit(0, member))?;
+    fn compare_solutions(&mut self, found: &[Solved], reference: &[Solved]) -> Result<()> {
+        for member in 0..self.plan.members.len() {
+            let (result, _) = found[member];
+            let mut errors = self.solution_errors(member, &found[member], &reference[member])?;
             // Newton's method confirms every fit that is not convex, so there only a stall shows a broken step.
-            let aided = result.stalled || (result.finished_in_float64 && self.lot.group.fits[member].is_convex());
+            let aided = result.stalled || (result.finished_in_float64 && self.group.fits[member].is_convex());
             errors.extend(self.comparison.unaided.then_some((Check::HandOvers, aided.into(), 0.0)));
             self.findings.fits += 1;
             self.findings.finished_in_float64 += u64::from(result.finished_in_float64);
@@ -178,44 +209,39 @@ impl Subject<'_> {
     fn solution_errors(
         &self,
         member: usize,
-        (result, weights): (FitResult, &[f64]),
-        reference: (FitResult, &[f64]),
+        (result, weights): &Solved,
+        reference: &Solved,
     ) -> Result<Vec<(Check, f64, f64)>> {
-        let (stage, group) = (self.comparison.stage, &self.lot.group);
+        let (scenario, group) = (self.comparison.scenario, self.group);
         let (fit, tolerance) = (&group.fits[member], self.comparison.solution_tolerance());
-        let traits = fit.loss.traits();
+        let has_kink = fit.loss.has_kink();
         // A loss that is not convex has many minima. Each backend's is checked as the local one it is.
         let convex = fit.is_convex();
-        let objective = self.loaded.objective(&stage.problem, group, member);
+        let objective = self.loaded.objective(&scenario.problem, group, member);
         let (mut status, mut exact) =
             if convex { (reference.0.status, reference.1.to_vec()) } else { (result.status, weights.to_vec()) };
-        // A corner, or directions that no row reaches, hide from Newton's method here whether a point is a local minimum.
-        let is_checkable =
-            convex || (traits.kind != Kind::Cornered && !(fit.l2 == 0.0 && stage.problem.may_lack_rank()));
-        let polished = traits.kind != Kind::Linear && is_checkable;
+        // A kink, or directions that no row reaches, hide from Newton's method here whether a point is a local minimum.
+        let is_checkable = convex || (!has_kink && !(fit.l2 == 0.0 && scenario.problem.may_lack_rank(group)));
+        let polished = !fit.loss.is_linear() && is_checkable;
         if polished && (status == Status::Converged || (convex && status == Status::QuasiSeparable)) {
-            status =
-                objective.minimise(&mut exact, 0.0, if traits.kind == Kind::Cornered { 1e-7 } else { 1e-12 })?.status;
+            status = objective.minimise(&mut exact, 0.0, if has_kink { 1e-7 } else { 1e-12 })?.status;
         }
         // Along a slope that falls for ever, a shallow dip can stop one path and not another.
         let mut errors =
             vec![(Check::Status, f64::from(status != result.status && (convex || status != Status::Unbounded)), 0.0)];
-        if group.table().is_some()
-            && (result.tie_broken || traits.kind == Kind::Cornered)
-            && result.status != Status::Unbounded
-        {
-            errors.push((Check::Weights, distance(weights, reference.1), tolerance));
+        if group.table().is_some() && (result.tie_broken || has_kink) && result.status != Status::Unbounded {
+            errors.push((Check::Weights, distance(weights, &reference.1), tolerance));
         }
         if (result.status, status) != (Status::Converged, Status::Converged) || !polished {
             return Ok(errors);
         }
         let ((value, gradient), least) = (objective.value_and_gradient(weights), objective.value(&exact));
-        if traits.kind == Kind::Cornered {
-            errors.push((Check::Objective, (value - least).abs() / least.abs().max(1e-3), CORNER_TOLERANCE));
+        if has_kink {
+            errors.push((Check::Objective, (value - least).abs() / least.abs().max(1e-3), KINK_TOLERANCE));
             return Ok(errors);
         }
-        let gradient_tolerance =
-            stage.problem.settings.tol + GRADIENT_ROUNDING * largest(fit.weighting.own) * traits.curvature.max(1.0);
+        let gradient_tolerance = scenario.problem.settings.tol
+            + GRADIENT_ROUNDING * largest(fit.weighting.own) * fit.loss.properties().typical_curvature.max(1.0);
         errors.push((
             Check::Objective,
             largest([value - least, result.objective - value]) / least.abs().max(1.0),
@@ -226,14 +252,15 @@ impl Subject<'_> {
             return Ok(errors);
         }
         // Drawn rows that leave directions free give Newton's method here no one minimiser to find.
-        let exact = if convex && fit.l2 == 0.0 && stage.problem.may_lack_rank() { reference.1.to_vec() } else { exact };
+        let exact =
+            if convex && fit.l2 == 0.0 && scenario.problem.may_lack_rank(group) { reference.1.to_vec() } else { exact };
         errors.push((Check::Weights, distance(weights, &exact), tolerance));
-        if let (GroupData::Drawn(address), Some(risks)) = (&group.data, stage.shape.risks()) {
+        if let (GroupData::Drawn(address), Some(risks)) = (&group.data, scenario.shape.risks()) {
             let scorer = risks.scorer(*address);
             let (score, truth) = (scorer(fit.loss, weights), scorer(fit.loss, &exact));
             errors.push((Check::Risk, (score.risk - truth.risk).abs() / truth.risk.max(1.0), tolerance));
             errors.extend(
-                stage
+                scenario
                     .problem
                     .source()
                     .filter(|source| source.features.atoms().is_empty())

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::study::{Cell, PlannedFit, ShapeSplit, Spec};
+use crate::study::design::{Cell, PlannedFit};
+use crate::study::{Scenario, Spec};
 
 /// docs/verify.md defines each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -33,9 +34,10 @@ pub struct Place {
 }
 
 impl Place {
-    pub(super) fn new(stage: &ShapeSplit, first_trial: usize, member: &PlannedFit) -> Self {
-        let (shape, first_trial) = (stage.shape, stage.design.trial(stage.index, first_trial + member.trial));
-        let replay = Spec { n: vec![shape.n], d: vec![shape.d], first_trial, trials: 1, ..stage.design.spec.clone() };
+    pub(super) fn new(scenario: &Scenario, first_trial: usize, member: &PlannedFit) -> Self {
+        let (shape, first_trial) = (scenario.shape, scenario.design.trial(scenario.index, first_trial + member.trial));
+        let replay =
+            Spec { n: vec![shape.n], d: vec![shape.d], first_trial, trials: 1, ..scenario.design.spec().clone() };
         Self { replay, cell: shape.cells[member.cell] }
     }
 }

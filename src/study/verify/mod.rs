@@ -8,12 +8,15 @@ mod suite;
 
 pub use findings::{Check, Finding, Findings, Place};
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use compare::Comparison;
 
-use super::{Design, Kernel, ShapeSplit, Shard, Spec, Sweep};
+use super::{Design, Scenario, Shard, Spec, Sweep};
 use crate::Result;
+use crate::estimate::Fitter;
 use crate::runtime::{Engine, Hardware};
-use crate::solver::Backend;
 
 pub struct Verification {
     pub sweeps: Vec<Sweep>,
@@ -24,8 +27,9 @@ pub struct Verification {
 impl Verification {
     /// The built-in shapes, which reach every kernel, loss and estimator.
     pub fn built_in(hardware: &Hardware) -> Result<Self> {
-        let engine = Engine::open(hardware, &[], f64::INFINITY)?;
-        let sweep = |spec: Spec| Ok(Sweep { design: Design::new(&spec)?.into(), engine: engine.share(), data: None });
+        let engine = Arc::new(Engine::open(hardware, &[], f64::INFINITY)?);
+        let sweep =
+            |spec: Spec| Ok(Sweep { design: Design::new(&spec)?.into(), engine: Arc::clone(&engine), data: None });
         Ok(Self { sweeps: suite::built_in().into_iter().map(sweep).collect::<Result<_>>()?, unaided: true })
     }
 
@@ -40,10 +44,11 @@ impl Verification {
         let Some(engine) = first.on_matrix_units(&self.sweeps.iter().flat_map(problems).collect::<Vec<_>>())? else {
             return Ok(self);
         };
-        let gpu = engine.gpu().expect("matrix units are a GPU's");
+        let (gpu, engine) = (engine.gpu().expect("matrix units are a GPU's"), Arc::new(engine));
         let taken = self.sweeps.iter().filter(|sweep| problems(sweep).iter().any(|it| gpu.layout(it).blocks.is_some()));
-        let twins: Vec<_> =
-            taken.map(|sweep| Sweep { design: sweep.design.clone(), engine: engine.share(), data: None }).collect();
+        let twins: Vec<_> = taken
+            .map(|sweep| Sweep { design: sweep.design.clone(), engine: Arc::clone(&engine), data: None })
+            .collect();
         self.sweeps.extend(twins);
         Ok(self)
     }
@@ -52,18 +57,16 @@ impl Verification {
     pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Findings> {
         let mut findings = Findings::default();
         for (index, sweep) in self.sweeps.iter().enumerate() {
-            let compare = |stage: &ShapeSplit, backend: Option<&mut dyn Backend>, trials: std::ops::Range<usize>| {
-                let work = stage.shape.trial_work * trials.len() as f64;
-                let findings = match backend {
-                    Some(backend) if stage.design.spec.kernel == Kernel::Linear => {
-                        Comparison { stage, unaided: self.unaided }.run(backend, trials)
-                    }
-                    _ => similarity::compare(stage, &sweep.engine, trials),
+            let compare = |scenario: &Scenario, fitter: &mut Fitter, trials: Range<usize>| {
+                let work = scenario.shape.trial_work * trials.len() as f64;
+                let findings = match fitter.backend.as_deref_mut() {
+                    Some(backend) => Comparison { scenario, unaided: self.unaided }.run(backend, trials),
+                    None => similarity::compare(scenario, &sweep.engine, trials),
                 };
                 findings.map(|findings| (findings, work))
             };
             let mut done = 0.0;
-            sweep.for_each_piece(&sweep.design.shares(Shard::WHOLE), compare, |piece| {
+            sweep.for_each_piece(&sweep.design.ranges(Shard::WHOLE), compare, |piece| {
                 if let Some((found, work)) = piece {
                     findings.merge(found);
                     done += work / sweep.design.work();

@@ -3,10 +3,9 @@
 use rand::RngExt;
 
 use crate::Result;
+use crate::data::features::fill_normal;
 use crate::data::stream::{Address, Purpose};
-use crate::data::{Features, normal_draws};
-use crate::objective::loss::Kind;
-use crate::solver::{Backend, Group, GroupData, Problem, Report, StepRequest};
+use crate::solver::{Action, Backend, Group, GroupData, Problem, Report, StepRequest};
 
 #[derive(Clone, Copy)]
 pub enum Probe {
@@ -32,13 +31,11 @@ impl Probe {
     pub fn read(self, backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Reading> {
         let points: Vec<_> = groups.iter().flat_map(|group| self.points(problem, group)).collect();
         backend.set_points(&points)?;
-        // A corner is rounded, since its slope jumps. The other knob is a tilt, where kernels have one.
-        let knob = if groups[0].fits[0].loss.traits().kind == Kind::Cornered {
-            0.25
-        } else {
-            f32::from(problem.certify) / 1024.0
-        };
-        let (requests, mut found) = (StepRequest::stay_all(problem, groups, knob), Vec::new());
+        // A kink is rounded, since rounding could put a margin on either side of it.
+        let (mut requests, mut found) = (StepRequest::evaluate_all(problem, groups, 0.25), Vec::new());
+        if problem.certify && groups[0].fits[0].loss.vanishes() {
+            requests.iter_mut().for_each(|request| request.action = Action::SaveAndTilt { tilt: 1.0 / 1024.0 });
+        }
         backend.round(&requests, &mut found)?;
         let mut reports = vec![Report::default(); groups.len() * problem.group_size];
         requests.iter().zip(found).for_each(|(request, report)| reports[request.slot as usize] = report);
@@ -54,13 +51,13 @@ impl Probe {
         };
         let mut stream = address.open(Purpose::Probes, 0);
         // Only features of 11 bits can be added up exactly.
-        let columns = if problem.source().is_some_and(|source| source.features == Features::Gaussian) { 3 } else { 1 };
+        let columns = if problem.source().is_some_and(|source| source.features.fits_float16()) { 3 } else { 1 };
         let mut points = vec![0f32; problem.group_size * problem.width];
         for point in points.chunks_mut(problem.width) {
             match self {
                 Self::Zero => {}
                 Self::Random => {
-                    normal_draws::fill(&mut stream, point);
+                    fill_normal(&mut stream, point);
                     let scale =
                         10f32.powf(stream.random_range(-1.0..1.0)) / point.iter().map(|x| x * x).sum::<f32>().sqrt();
                     point.iter_mut().for_each(|x| *x *= scale);

@@ -2,10 +2,11 @@
 
 use strum::VariantArray;
 
-use crate::data::Labels;
+use crate::data::{FeatureKind, Labels};
+use crate::estimate::Kernel;
 use crate::objective::{ClassWeights, Estimator, Loss};
-use crate::solver::{Method, SolverSettings};
-use crate::study::{FeatureKind, Kernel, Noise, Spec};
+use crate::solver::Method;
+use crate::study::{Noise, Spec};
 
 pub fn built_in() -> Vec<Spec> {
     let figure = || Spec { trials: 3, ..Spec::default() };
@@ -19,7 +20,7 @@ pub fn built_in() -> Vec<Spec> {
     let every_loss = || Spec { loss: Loss::VARIANTS.to_vec(), rho: vec![0.0, 0.1], l2: vec![0.02], ..shape(300, 3, 0) };
     vec![
         figure(),
-        Spec { n: vec![400], solver: SolverSettings { method: Method::Gd, ..SolverSettings::default() }, ..figure() },
+        Spec { n: vec![400], method: Method::Gd, ..figure() },
         // The fused kernel: the least of everything, separable data, two groups at its widest, and many spans.
         Spec { signal: "x1".into(), l2: vec![0.5], ..shape(1, 1, 1) },
         Spec { rho: vec![0.0], trials: 5, ..shape(60, 50, 1) },

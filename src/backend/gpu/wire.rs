@@ -1,0 +1,154 @@
+//! The structs that the host and the shaders share. A test holds them to the layouts that naga gives the WGSL.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Layout;
+use crate::objective::FitObjective;
+use crate::solver::{Action, Problem, Report, StepRequest};
+
+/// `Slab` in `common.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RawSlab {
+    first_row: u32,
+    rows: u32,
+    n: u32,
+    span_rows: u32,
+    spans: u32,
+    partial_sums: u32,
+    seed: [u32; 2],
+    clean_rows: u32,
+    boundary_width: f32,
+}
+
+impl RawSlab {
+    pub fn new(problem: &Problem, layout: &Layout, rows: Range<usize>) -> Self {
+        let (seed, clean_rows, boundary_width) =
+            problem.source().map_or((0, 0, None), |source| (source.seed, source.clean_rows, source.boundary_width));
+        Self {
+            first_row: rows.start as u32,
+            rows: rows.len() as u32,
+            n: problem.rows as u32,
+            span_rows: layout.span_rows as u32,
+            spans: layout.spans as u32,
+            partial_sums: layout.partial_sums as u32,
+            seed: [seed as u32, (seed >> 32) as u32],
+            clean_rows: clean_rows as u32,
+            boundary_width: boundary_width.unwrap_or(0.0) as f32,
+        }
+    }
+}
+
+/// `Fit` in `common.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RawFit {
+    flip_thresholds: [u32; 2],
+    own: [f32; 2],
+    mirrored: [f32; 2],
+    l2: f32,
+    curvature: f32,
+    smoothing: f32,
+    tilt: f32,
+}
+
+impl From<&FitObjective> for RawFit {
+    fn from(fit: &FitObjective) -> Self {
+        Self {
+            flip_thresholds: fit.flips,
+            own: fit.weighting.own.map(|weight| weight as f32),
+            mirrored: fit.weighting.mirrored.map(|weight| weight as f32),
+            l2: fit.l2 as f32,
+            curvature: fit.curvature() as f32,
+            smoothing: 0.0,
+            tilt: 0.0,
+        }
+    }
+}
+
+/// `Report` in `report.wgsl`. The last two fields are sent only where `Layout::has_extras` says so.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RawReport {
+    objective: f32,
+    base_slope: f32,
+    slope: f32,
+    gradient_max: f32,
+    gradient_squared: f32,
+    weight_squared: f32,
+    least_margin: f32,
+    round: u32,
+    gap: f32,
+    growth: f32,
+}
+
+impl RawReport {
+    pub fn bytes(has_extras: bool) -> usize {
+        if has_extras { size_of::<Self>() } else { std::mem::offset_of!(Self, gap) }
+    }
+
+    /// The report in `bytes`, unless it is left over from a round other than `round`.
+    #[inline]
+    pub fn read(bytes: &[u8], round: u32) -> Option<Report> {
+        let mut raw = Self::zeroed();
+        bytemuck::bytes_of_mut(&mut raw)[..bytes.len()].copy_from_slice(bytes);
+        (raw.round == round).then(|| Report {
+            objective: raw.objective.into(),
+            base_slope: raw.base_slope.into(),
+            slope: raw.slope.into(),
+            gradient_max: raw.gradient_max.into(),
+            gradient_norm: f64::from(raw.gradient_squared).sqrt(),
+            weight_norm: f64::from(raw.weight_squared).sqrt(),
+            least_margin: raw.least_margin.into(),
+            gap: raw.gap.into(),
+            growth: raw.growth.into(),
+        })
+    }
+}
+
+/// A request as `request_for` in `team.wgsl` reads it, for L-BFGS with this much `memory`.
+pub fn pack_request(request: &StepRequest, memory: u32) -> [u32; 2] {
+    let (code, amount) = match request.action {
+        Action::Begin { step } => (0, step),
+        Action::Accept { step } => (1, step),
+        Action::Retry { step } => (2, step),
+        Action::Evaluate { smoothing } => (3, smoothing),
+        Action::SaveAndTilt { tilt } => (4, tilt),
+        Action::RestoreAndTilt { tilt } => (5, tilt),
+    };
+    // The kernel needs only the place in the ring of past moves, and whether the ring is full.
+    let moves = request.moves.min(memory + request.moves % memory);
+    [(request.slot << 8) | (moves << 3) | code, amount.to_bits()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Compares a struct's size, and the name and offset of each field, with its twin's in `source`.
+    macro_rules! assert_same_layout {
+        ($source:expr, $name:literal, $raw:ty: $($field:ident)*) => {{
+            let (source, start) = ($source, $source.find(concat!("struct ", $name, " {")).unwrap());
+            let lines = source[start..].split_inclusive("\n}").next().unwrap().lines().filter(|line| !line.contains("{%"));
+            let module = naga::front::wgsl::parse_str(&lines.collect::<Vec<_>>().join("\n")).unwrap();
+            let Some((_, naga::Type { inner: naga::TypeInner::Struct { members, span }, .. })) = module.types.iter().last() else {
+                panic!("{} is no struct", $name)
+            };
+            let found: Vec<_> = members.iter().map(|member| (member.name.as_deref().unwrap(), member.offset as usize)).collect();
+            assert_eq!(found, [$((stringify!($field), std::mem::offset_of!($raw, $field))),*]);
+            assert_eq!(*span as usize, size_of::<$raw>());
+        }};
+    }
+
+    #[test]
+    fn structs_have_the_layouts_of_the_shaders() {
+        let (common, report) =
+            (include_str!("../../../shaders/common.wgsl"), include_str!("../../../shaders/report.wgsl"));
+        assert_same_layout!(common, "Slab", RawSlab: first_row rows n span_rows spans partial_sums seed clean_rows boundary_width);
+        assert_same_layout!(common, "Fit", RawFit: flip_thresholds own mirrored l2 curvature smoothing tilt);
+        assert_same_layout!(report, "Report", RawReport:
+            objective base_slope slope gradient_max gradient_squared weight_squared least_margin round gap growth);
+    }
+}

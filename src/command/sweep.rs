@@ -1,0 +1,222 @@
+//! The requests of `sweep` and `threshold`, and how they and a folder's earlier run make a spec.
+
+use std::path::PathBuf;
+
+use super::inputs::Inputs;
+use super::run::RunOptions;
+use super::spelling::{as_flags, changed, quote};
+use super::{Frames, Job};
+use crate::data::FeatureKind;
+use crate::error::require;
+use crate::estimate::Kernel;
+use crate::io::data::Selection;
+use crate::io::run_folder::Manifest;
+use crate::objective::Loss;
+use crate::options::{named, options};
+use crate::study::spec::{DesignOptions, ModelOptions, Overrides, SolverOptions, TrialOptions};
+use crate::study::{Design, Noise, Spec, Study, SweepData};
+use crate::{Error, Result};
+
+named!(
+    "kebab-case",
+    /// A distribution from the papers.
+    pub enum Preset {
+        LongServedio,
+        Mease,
+    }
+);
+
+options! {
+    /// Everything that says which sweep is meant.
+    #[derive(Clone, PartialEq)]
+    pub struct SweepOptions {
+        including {
+            trials: TrialOptions;
+            design: DesignOptions;
+            model: ModelOptions;
+            solver: SolverOptions;
+            inputs: Inputs;
+        }
+        "Data" {
+            /// A distribution from the papers, which sets the defaults of --n, --d, --signal and --labels. `long-servedio` is
+            /// three points, all positive. `mease` is twenty Gaussian features, positive where five add up to more than 2.5
+            source: Option<Preset>;
+        }
+    }
+}
+
+options! {
+    pub struct SweepRequest {
+        including {
+            sweep: SweepOptions;
+            run: RunOptions;
+        }
+    }
+}
+
+options! {
+    pub struct ThresholdRequest {
+        including {
+            trials: TrialOptions;
+            solver: SolverOptions;
+            run: RunOptions;
+        }
+    }
+}
+
+/// A checked study with its data.
+pub(super) struct Loaded {
+    pub design: Design,
+    pub data: Option<SweepData>,
+    /// Where the data came from, for a worker that must read it again.
+    pub inputs: Inputs,
+    /// The same for a folder. `None` for synthetic data.
+    pub remembered: Option<Inputs>,
+    /// What the user should know of how the data was read.
+    pub notes: Vec<String>,
+}
+
+impl SweepRequest {
+    /// Reads the data and checks the request. Options that are not given come from the run in the folder, if it has one.
+    pub fn load(self, frames: Frames) -> Result<Job> {
+        let earlier = self.run.earlier()?;
+        let loaded = self.sweep.load(Spec::default().trials, frames, earlier.as_ref())?;
+        Ok(Job::new(loaded, self.run, earlier))
+    }
+}
+
+impl ThresholdRequest {
+    /// Checks the request. Options that are not given come from the run in the folder, if it has one.
+    pub fn load(self) -> Result<Job> {
+        let earlier = self.run.earlier()?;
+        let same_study = earlier.as_ref().filter(|earlier| earlier.spec.study == Study::Threshold);
+        let mut spec = same_study.map_or_else(Spec::threshold, |earlier| earlier.spec.clone());
+        self.trials.apply(&mut spec);
+        self.solver.apply(&mut spec);
+        let loaded = Loaded {
+            design: Design::new(&spec)?,
+            data: None,
+            inputs: Inputs::default(),
+            remembered: None,
+            notes: Vec::new(),
+        };
+        Ok(Job::new(loaded, self.run, earlier))
+    }
+}
+
+impl SweepOptions {
+    pub(super) fn load(&self, default_trials: usize, frames: Frames, earlier: Option<&Manifest>) -> Result<Loaded> {
+        let is_given_data = frames.data.is_some() || self.inputs.data.is_some();
+        let earlier = earlier
+            .filter(|earlier| earlier.spec.study == Study::Sweep && (earlier.spec.data.is_some() || !is_given_data));
+        let remembered = earlier.and_then(|earlier| serde_json::from_value(earlier.inputs.clone()).ok());
+        let inputs = self.inputs.clone().or(remembered.unwrap_or_default());
+        let has_data = is_given_data || inputs.data.is_some();
+        if !has_data && earlier.is_some_and(|earlier| earlier.spec.data.is_some()) {
+            return Err(Error::file("the run's folder", "it does not record where its data is, so give --data again"));
+        }
+        let defaults = Spec { trials: default_trials, ..self.defaults(has_data) };
+        let mut spec = match earlier.map(|earlier| earlier.spec.clone()) {
+            Some(earlier) if self.source.is_some() => {
+                Spec { features: defaults.features, signal: defaults.signal, labels: defaults.labels, ..earlier }
+            }
+            earlier => earlier.unwrap_or(defaults),
+        };
+        self.trials.apply(&mut spec);
+        self.design.apply(&mut spec);
+        self.model.apply(&mut spec);
+        self.solver.apply(&mut spec);
+        self.refuse_unused(&spec, has_data, frames.test.is_some() || self.inputs.test.is_some())?;
+
+        let (mut notes, remembered) = (Vec::new(), has_data.then(|| inputs.to_remember(&frames)));
+        let data = inputs.load(frames, spec.intercept, &mut notes)?;
+        spec.data = data.as_ref().map(SweepData::summary);
+        Ok(Loaded { design: Design::new(&spec)?, data, inputs, remembered, notes })
+    }
+
+    /// The defaults that the choice of data, noise and kernel imply.
+    fn defaults(&self, has_data: bool) -> Spec {
+        let mut spec = match (self.source, self.design.features) {
+            _ if has_data => Spec::for_data(),
+            (Some(Preset::Mease), _) => Spec::mease(),
+            (Some(Preset::LongServedio), _) | (_, Some(FeatureKind::LongServedio)) => Spec::long_servedio(),
+            _ => Spec::default(),
+        };
+        if self.inputs.rate_column.is_some() {
+            (spec.noise, spec.rho) = (Noise::Column, vec![0.0, 1.0]);
+        } else if self.design.rho_negative.is_some() {
+            spec.noise = Noise::Class;
+        }
+        if self.model.kernel == Some(Kernel::Rbf) {
+            (spec.loss, spec.intercept) = (vec![Loss::Unhinged], false);
+        }
+        spec
+    }
+
+    /// Refuses an option that was given but would have no effect. A spec alone cannot tell, since it holds every default.
+    fn refuse_unused(&self, spec: &Spec, has_data: bool, has_test: bool) -> Result<()> {
+        let Self { trials, design, inputs, source, .. } = self;
+        let first_given =
+            |options: &[(&'static str, bool)]| options.iter().find(|(_, is_given)| *is_given).map(|(name, _)| *name);
+        let shapes_atoms = [("gamma", design.gamma.is_some()), ("masses", design.masses.is_some())];
+        let synthetic = [
+            ("d", trials.d.is_some()),
+            ("signal", trials.signal.is_some()),
+            ("labels", trials.labels.is_some()),
+            ("features", design.features.is_some()),
+            ("source", source.is_some()),
+        ];
+        if let Some(name) = first_given(&[&synthetic[..], &shapes_atoms].concat()).filter(|_| has_data) {
+            return Err(Error::Conflict(format!("--{name} is for synthetic data, and cannot be used with --data")));
+        }
+        let of_files = [
+            ("test", has_test),
+            ("test-fraction", design.test_fraction.is_some()),
+            ("rate-column", inputs.rate_column.is_some()),
+        ];
+        let of_columns = changed(&inputs.columns, &Selection::default()).map(|(name, _)| name.replace('_', "-"));
+        if let Some(name) =
+            first_given(&of_files).map(String::from).into_iter().chain(of_columns).next().filter(|_| !has_data)
+        {
+            return Err(Error::Conflict(format!("--{name} needs a file: give --data")));
+        }
+        if has_test && design.test_fraction.is_some() {
+            return Err(Error::Conflict("--test cannot be used with --test-fraction".into()));
+        }
+        let has_atoms = spec.features == Spec::long_servedio().features;
+        require(
+            has_atoms || first_given(&shapes_atoms).is_none(),
+            "features",
+            spec.features,
+            "--gamma and --masses are for --source long-servedio",
+        )?;
+        let is_used = design.boundary_width.is_none() || spec.noise == Noise::Boundary;
+        require(is_used, "noise", spec.noise, "--boundary-width is for --noise boundary")
+    }
+
+    /// The flags that give `spec`, on the same files as these options.
+    pub(super) fn flags_for(&self, spec: &Spec) -> Vec<String> {
+        let mut implied = Self { source: None, ..self.clone() };
+        implied.design.features = Some(spec.features);
+        let defaults = Spec {
+            n: Vec::new(),
+            d: if spec.data.is_some() { spec.d.clone() } else { Vec::new() },
+            data: spec.data.clone(),
+            features: Spec::default().features,
+            trials: 0,
+            ..implied.defaults(spec.data.is_some())
+        };
+        // Data that was in memory has no path, and a word stands where one would go.
+        let path = |name: &str, path: &Option<PathBuf>| {
+            format!("--{name} {}", quote(&path.as_ref().map_or(name.into(), |path| path.to_string_lossy())))
+        };
+        let Inputs { data, test, rate_column, columns } = &self.inputs;
+        let files = [
+            spec.data.as_ref().map(|_| path("data", data)),
+            spec.data.as_ref().and_then(|summary| summary.test_rows).map(|_| path("test", test)),
+            rate_column.as_ref().map(|column| format!("--rate-column {}", quote(column))),
+        ];
+        [files.into_iter().flatten().collect(), as_flags(columns, &Selection::default()), as_flags(spec, &defaults)]
+            .concat()
+    }
+}
