@@ -1,6 +1,8 @@
 //! The parts of a sweep, one at a time: drawing, a round, a whole solve and scoring.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use flipfit::internals::{Design, Engine, Risks, Scenario, StepRequest, solve};
+use flipfit::{BackendChoice, Hardware, Loss, Spec, Sweep};
 
 const SHAPES: [(&str, usize, usize, u32); 3] =
     [("tall", 2000, 50, 21), ("short", 400, 50, 21), ("wide", 10_240, 1024, 32)];

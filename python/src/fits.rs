@@ -33,7 +33,8 @@ fn columns(x: &PyReadonlyArray2<f64>) -> Vec<Vec<f64>> {
     columns
 }
 
-/// Flat arrays in and out, as `Batch` lays them out. A status is its place in `Status`, or -1 for a problem that is not valid.
+/// Flat arrays in and out, as `Batch` lays them out. A status is its place in `Status`, or -1 for a problem that is not
+/// valid.
 #[pyfunction]
 pub fn fit_batch<'py>(
     keywords: Keywords,

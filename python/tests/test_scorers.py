@@ -136,5 +136,5 @@ def test_refitting_an_export_gives_the_kept_weights(data, tmp_path):
     model.fit(x / deviations, rows["y_at_0.1_"], weights)
     kept = pd.read_parquet(tmp_path / "run" / "fits").weights[0]
     np.testing.assert_allclose(kept, np.r_[model.coef_[0] / deviations, model.intercept_], rtol=1e-3, atol=1e-5)
-    with pytest.raises(ValueError, match="rho-negative"):
+    with pytest.raises(ValueError, match="rho_negative"):
         flipfit.sweep(n=50, trials=1, rho=0.1, rho_negative=[0.1, 0.2], independent=True, export=tmp_path / "b.csv")

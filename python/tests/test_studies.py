@@ -58,7 +58,7 @@ def test_bad_input_raises():
         (dict(max_rounds=2.5), "'2.5' for 'max_rounds': 2.5 is not a whole number"),
         (dict(noisy_weight=2), "'noisy_weight': it needs `clean_fraction`"),
         (dict(bandwidth=1), 'it needs `kernel="rbf"`'),
-        (dict(weight_column="w"), "`weight_column` needs a file: give `data`"),
+        (dict(weight_column="w"), "`weight_column` .* needs a file: give `data`"),
         (dict(independent="no"), "'independent': it must be true or false"),
         (dict(l2=[]), "'l2': it is empty"),
         (dict(tol=float("nan")), "'tol': NaN is not a finite number"),

@@ -57,7 +57,8 @@ options! {
 }
 
 impl FitRequest {
-    /// Fits the rows of `file`. The report comes with whether the model could be saved, so that a failure loses no result.
+    /// Fits the rows of `file`. The report comes with whether the model could be saved, so that a failure loses no
+    /// result.
     pub fn run(&self, file: &Path) -> Result<(FitReport, Result<()>)> {
         let (spec, mut notes) = (self.fit.spec(), Vec::new());
         self.out.iter().try_for_each(|path| io::check_writable("out", path, || ModelFile::load(path).is_ok()))?;

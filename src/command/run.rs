@@ -31,7 +31,8 @@ options! {
             keep: Option<Keep>;
             /// Run only part I, from 0, of K. `flipfit merge` joins the parts
             shard: Option<Shard>, "I/K";
-            /// With --trials 1 and one shape: write the trial's training rows, with their clean and flipped labels, as CSV
+            /// With --trials 1 and one shape: write the trial's training rows, with their clean and flipped labels, as
+            /// CSV
             export: Option<PathBuf>, "FILE";
             /// Time each GPU kernel, and say how much of the time the device was busy
             profile: bool;

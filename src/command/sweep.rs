@@ -38,8 +38,9 @@ options! {
             inputs: Inputs;
         }
         "Data" {
-            /// A distribution from the papers, which sets the defaults of --n, --d, --signal and --labels. `long-servedio` is
-            /// three points, all positive. `mease` is twenty Gaussian features, positive where five add up to more than 2.5
+            /// A distribution from the papers, which sets the defaults of --n, --d, --signal and --labels.
+            /// `long-servedio` is three points, all positive. `mease` is twenty Gaussian features, positive where five
+            /// add up to more than 2.5
             source: Option<Preset>;
         }
     }
@@ -77,7 +78,8 @@ pub(super) struct Loaded {
 }
 
 impl SweepRequest {
-    /// Reads the data and checks the request. Options that are not given come from the run in the folder, if it has one.
+    /// Reads the data and checks the request. Options that are not given come from the run in the folder, if it has
+    /// one.
     pub fn load(self, frames: Frames) -> Result<Job> {
         let earlier = self.run.earlier()?;
         let loaded = self.sweep.load(Spec::default().trials, frames, earlier.as_ref())?;
@@ -153,7 +155,8 @@ impl SweepOptions {
         spec
     }
 
-    /// Refuses an option that was given but would have no effect. A spec alone cannot tell, since it holds every default.
+    /// Refuses an option that was given but would have no effect. A spec alone cannot tell, since it holds every
+    /// default.
     fn refuse_unused(&self, spec: &Spec, has_data: bool, has_test: bool) -> Result<()> {
         let Self { trials, design, inputs, source, .. } = self;
         let first_given =
@@ -174,11 +177,16 @@ impl SweepOptions {
             ("test-fraction", design.test_fraction.is_some()),
             ("rate-column", inputs.rate_column.is_some()),
         ];
-        let of_columns = changed(&inputs.columns, &Selection::default()).map(|(name, _)| name.replace('_', "-"));
-        if let Some(name) =
-            first_given(&of_files).map(String::from).into_iter().chain(of_columns).next().filter(|_| !has_data)
+        let of_column = |(name, value): (String, serde_json::Value)| format!("--{} ({value})", name.replace('_', "-"));
+        let of_columns = changed(&inputs.columns, &Selection::default()).map(of_column);
+        if let Some(flag) = first_given(&of_files)
+            .map(|name| format!("--{name}"))
+            .into_iter()
+            .chain(of_columns)
+            .next()
+            .filter(|_| !has_data)
         {
-            return Err(Error::Conflict(format!("--{name} needs a file: give --data")));
+            return Err(Error::Conflict(format!("{flag} needs a file: give --data")));
         }
         if has_test && design.test_fraction.is_some() {
             return Err(Error::Conflict("--test cannot be used with --test-fraction".into()));

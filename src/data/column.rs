@@ -1,6 +1,6 @@
 //! What is learnt of a matrix one column at a time. Row weights have a mean of one, and a row of weight zero is absent.
 
-use faer::{ColRef, Mat};
+use faer::ColRef;
 
 use crate::numeric::products::dot;
 
@@ -10,9 +10,9 @@ pub const LEAST_SPREAD: f64 = 1e-140;
 const SAME_VALUE: f64 = 1e-9;
 
 pub struct Column {
-    /// What was taken off: the mean if there is an intercept, and otherwise zero.
+    /// What was subtracted from the column: its mean if there is an intercept, and otherwise zero.
     pub mean: f64,
-    /// What it was then divided by.
+    /// What the column was then divided by.
     pub size: f64,
 }
 
@@ -31,11 +31,7 @@ impl Column {
     }
 }
 
-pub fn columns_of(matrix: &mut Mat<f64>) -> impl Iterator<Item = &mut [f64]> {
-    matrix.col_iter_mut().map(|column| column.try_as_col_major_mut().expect("columns are contiguous").as_slice_mut())
-}
-
-/// The least and the greatest.
+/// The least and the greatest value.
 pub fn range(values: &[f64], weights: Option<&[f64]>) -> (f64, f64) {
     let present = values.iter().enumerate().filter(|(row, _)| weights.is_none_or(|weights| weights[*row] > 0.0));
     present.fold((f64::MAX, f64::MIN), |(low, high), (_, &x)| (low.min(x), high.max(x)))
@@ -67,7 +63,7 @@ pub fn spread(values: &[f64], weights: Option<&[f64]>) -> f64 {
     lower_median(distances.collect()).unwrap_or(if centre.abs() > LEAST_SPREAD { centre.abs() } else { 1.0 })
 }
 
-/// Of (value, weight) pairs: the least value up to which there is half of the weight.
+/// The weighted median of (value, weight) pairs: the least value up to which there is half of the weight.
 fn lower_median(mut values: Vec<(f64, f64)>) -> Option<f64> {
     values.retain(|(_, weight)| *weight > 0.0);
     values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
@@ -87,7 +83,8 @@ fn mean_of(values: &[f64], weights: Option<&[f64]>) -> f64 {
     weights.map_or_else(|| ColRef::from_slice(values).sum(), |weights| dot(values, weights)) / values.len() as f64
 }
 
-/// Returns the mean. Going by one of its values makes a constant column exactly zero, and keeps a large offset's digits.
+/// Subtracts the mean, and returns it. Subtracting one of the values first makes a constant column exactly zero, and
+/// keeps a large offset's digits.
 fn centre(column: &mut [f64], weights: Option<&[f64]>) -> f64 {
     let origin =
         column[weights.and_then(|weights| weights.iter().position(|&weight| weight >= 1.0 - 1e-9)).unwrap_or(0)];

@@ -19,7 +19,7 @@ impl FromStr for Polynomial {
 }
 
 impl Polynomial {
-    /// One whose sign is that of `text` almost everywhere, with each factor's power taken down to one or zero.
+    /// A polynomial whose sign is that of `text` almost everywhere, with each factor's power taken down to one or zero.
     /// Rounding hides the sign of an expanded power in a wide band around its root.
     pub fn with_sign_of(text: &str) -> Parsed<Self> {
         Self::read(text, true)

@@ -52,7 +52,7 @@ impl Polynomial {
         self.terms.iter().flat_map(|a| self.terms.iter().map(move |b| product(a, b))).sum::<f64>().sqrt()
     }
 
-    /// Its coefficients in v, from the constant on, at the point `origin + v * heading`.
+    /// The polynomial at `origin + v * heading`, as coefficients of the powers of v, the constant first.
     pub fn along(&self, origin: &[f64], heading: &[f64]) -> Vec<f64> {
         let mut sum = vec![0.0; self.degree() + 1];
         for term in &self.terms {

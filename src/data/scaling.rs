@@ -3,8 +3,9 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::column::{LEAST_SPREAD, columns_of, moments, range};
+use super::column::{LEAST_SPREAD, moments, range};
 use crate::numeric::parallel;
+use crate::numeric::products::columns_of;
 use crate::options::named;
 
 named!(

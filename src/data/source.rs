@@ -48,7 +48,7 @@ pub struct Source {
     pub signal: Polynomial,
     pub labels: Labels,
     pub seed: u64,
-    /// The first rows, which noise spares.
+    /// The number of rows, at the start, that are never flipped.
     pub clean_rows: usize,
     /// If noise gathers near the boundary: the size of signal that is one width away from it.
     pub boundary_width: Option<f64>,
@@ -65,7 +65,7 @@ impl Source {
         self.signal.columns().min().unwrap_or(0)
     }
 
-    /// The exposure to noise, by the signal alone.
+    /// The factor by which a row with this signal multiplies the flip rate.
     pub fn exposure(&self, signal: f64) -> f64 {
         self.boundary_width.map_or(1.0, |width| noise::near_boundary(signal / width))
     }
@@ -131,7 +131,7 @@ pub struct Draw<'a> {
 pub struct Block<'a> {
     pub columns: &'a [[f32; BLOCK_ROWS]],
     pub clean: [bool; BLOCK_ROWS],
-    /// With each row's exposure taken into account.
+    /// Each row's random word for flips, scaled by its exposure.
     pub flip_draws: [u32; BLOCK_ROWS],
     signals: [f64; BLOCK_ROWS],
     sizes: [f64; BLOCK_ROWS],

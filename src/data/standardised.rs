@@ -9,11 +9,12 @@ use crate::numeric::products::{apply, product};
 pub struct Standardised {
     /// `[row][column]`: the table's rows, turned to these axes. The columns past its rank are as they were.
     pub values: Vec<f64>,
-    /// That sum is the sum of these times the squared weights.
+    /// The sum of (spread times coefficient)^2 is the sum of these times the squared weights.
     pub penalties: Vec<f64>,
     /// Each axis, in the table's own coordinates.
     axes: Mat<f64>,
-    /// From those coordinates to the coefficients with the same scores and the least such sum.
+    /// Takes the table's weights to the user's coefficients that give the same scores with the least sum of (spread
+    /// times coefficient)^2.
     pub(super) to_user: Mat<f64>,
 }
 

@@ -7,10 +7,10 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::Standardised;
-use super::column::{Column, columns_of};
+use super::column::Column;
 use super::whitening::Basis;
 use crate::numeric::parallel;
-use crate::numeric::products::{PER_STEP, apply, dot};
+use crate::numeric::products::{PER_STEP, apply, columns_of, dot};
 
 /// Rows that are whitened while they are in cache.
 const RUN_ROWS: usize = 480;
@@ -19,12 +19,12 @@ const BAND: usize = 96;
 /// Keeps float32 finite. Under any l2 a weight with this penalty is too small to move a score.
 const LARGEST_PENALTY: f64 = 1e24;
 
-/// Under the row weights, its columns have a mean square of one and are uncorrelated.
+/// A whitened matrix: under the row weights, its columns are uncorrelated and have a mean square of one.
 pub struct Table {
     pub rows: usize,
-    /// The intercept's column of ones is the last.
+    /// The number of columns. Any intercept's column of ones is the last.
     pub width: usize,
-    /// `[row][column]`.
+    /// The whitened rows, as `[row][column]`.
     pub values: Vec<f64>,
     /// The user's |w|^2 is the sum of these times the squared weights, if it was made to be `penalised`.
     pub penalties: Vec<f64>,
@@ -83,13 +83,14 @@ impl Table {
         MatRef::from_row_major_slice(&self.values, self.rows, self.width)
     }
 
-    /// The columns of zeros that fill up its width.
+    /// The columns of zeros that pad the table to its width.
     pub fn padding(&self) -> Range<usize> {
         self.rank()..self.width - usize::from(self.intercept)
     }
 
     pub fn standardised(&self) -> &Standardised {
-        // It is made outside the cell: making it shares work among threads, and one that waited here could deadlock.
+        // The value is made outside the `OnceLock`: making it shares work among threads, and one that waited here could
+        // deadlock.
         self.standardised.get().unwrap_or_else(|| {
             let made = Standardised::new(
                 self.matrix(),
@@ -136,7 +137,7 @@ impl Table {
         self.mapped(self.basis.to_user.as_ref(), weights)
     }
 
-    /// The same, but of all weights with those scores the ones that are least in `Standardised`'s norm.
+    /// As `user_weights`, but among all weights with the same scores, those that are least in `Standardised`'s norm.
     pub fn standardised_user_weights(&self, weights: &[f64]) -> Vec<f64> {
         self.mapped(self.standardised().to_user.as_ref(), weights)
     }
@@ -147,7 +148,8 @@ impl Table {
         user
     }
 
-    /// The same for a fit under a penalty, where a weight whose penalty was capped came out too large by as much.
+    /// As `user_weights`, for a fit under a penalty. A weight whose penalty was capped at `LARGEST_PENALTY` came out
+    /// too large, and is scaled back.
     pub fn penalised_user_weights(&self, weights: &[f64]) -> Vec<f64> {
         let mut weights = weights.to_vec();
         for (axis, weight) in
@@ -158,7 +160,8 @@ impl Table {
         self.user_weights(&weights)
     }
 
-    /// The inverse of `user_weights`: whitened weights that give the same scores. Only a table with an intercept reads one.
+    /// The inverse of `user_weights`: whitened weights that give the same scores. Only a table with an intercept reads
+    /// one.
     pub fn whitened_weights(&self, user: &[f64]) -> Vec<f64> {
         let d = self.columns.len();
         let mut weights = apply(self.basis.from_user.as_ref(), &user[..d]);

@@ -13,7 +13,7 @@ const LARGEST_INVERSE_TRACE: f64 = 1e8;
 
 /// For a matrix X with `rank` independent columns, Z = X `to_user` has Z'Z = n I, and X = Z `from_user`.
 /// The columns of `to_user` lie in X's row space, so weights come out with the least norm.
-/// For a penalty they are also orthogonal.
+/// If there is a penalty, those columns are also orthogonal, which makes the penalty diagonal.
 pub struct Basis {
     pub to_user: Mat<f64>,
     pub from_user: Mat<f64>,
@@ -113,7 +113,7 @@ impl Basis {
         rounding.row_iter().zip(rest.row_iter()).any(|(rounding, rest)| rounding.norm_max() > 100.0 * rest.norm_max())
     }
 
-    /// `None` unless the columns are far from dependent.
+    /// Whitens by the Cholesky factor of the Gram matrix. `None` unless the columns are far from dependent.
     fn by_cholesky(matrix: MatRef<f64>, scales: &[f64]) -> Option<Self> {
         let d = matrix.ncols();
         let factor = (matrix.nrows() >= d).then(|| gram_of(matrix))?.llt(Side::Lower).ok()?;
@@ -127,7 +127,7 @@ impl Basis {
         })
     }
 
-    /// Also gives orthonormal axes of X's row space, and leaves `to_user` in those.
+    /// Whitens by the singular values. Also gives orthonormal axes of X's row space, and leaves `to_user` in those.
     fn by_singular_values(matrix: MatRef<f64>, scales: &[f64]) -> (Self, Option<Mat<f64>>) {
         let ((lengths, axes), d) = (singular_axes(matrix), matrix.ncols());
         let rank = lengths.partition_point(|&length| length > RANK_TOLERANCE * lengths[0].max(1.0));

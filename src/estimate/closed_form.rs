@@ -5,9 +5,8 @@ use faer::Mat;
 
 use super::Estimates;
 use crate::Result;
-use crate::data::column::columns_of;
 use crate::numeric::parallel;
-use crate::numeric::products::{PER_STEP, product};
+use crate::numeric::products::{PER_STEP, columns_of, product};
 use crate::objective::{FitObjective, linear_minimiser};
 use crate::solver::exact::Objective;
 use crate::solver::{Backend, FitResult, Group, GroupData, Problem, Status, StepRequest};

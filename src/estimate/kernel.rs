@@ -9,7 +9,8 @@ use super::kernel_sums::{self, LabelVector};
 use super::{Estimates, KernelScorer, Scorers, closed_form};
 use crate::Result;
 use crate::data::Scaling;
-use crate::data::column::{columns_of, variance};
+use crate::data::column::variance;
+use crate::numeric::products::columns_of;
 use crate::objective::{FitObjective, Weighting};
 use crate::runtime::Engine;
 

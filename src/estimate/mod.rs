@@ -1,7 +1,8 @@
 //! The one path from rows and objectives to fitted scorers, which sweeps, single fits and batches all take.
 //!
 //! A caller prepares a `TrainingSet`, or names rows that the backend will draw. It puts the fits that share those rows
-//! into a `Task`. A `Fitter` turns tasks into `Estimates` by one of three methods: `iterative`, `closed_form` or `kernel`.
+//! into a `Task`. A `Fitter` turns tasks into `Estimates` by one of three methods: `iterative`, `closed_form` or
+//! `kernel`.
 
 mod closed_form;
 mod fitting;
@@ -15,8 +16,7 @@ use faer::{Mat, MatRef};
 
 use crate::Result;
 use crate::data::Scaling;
-use crate::data::column::columns_of;
-use crate::numeric::products::product;
+use crate::numeric::products::{columns_of, product};
 use crate::runtime::{Engine, Worker};
 use crate::solver::{self, Backend, FitResult, Group, Problem, StepRequest};
 

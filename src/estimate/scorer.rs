@@ -11,7 +11,7 @@ use crate::options::named;
 use crate::runtime::{Engine, Hardware};
 use crate::{Error, Result};
 
-/// The costs that probing tries.
+/// The number of misclassification costs that `Probability::Probing` tries.
 const PROBES: usize = 100;
 
 /// A fitted function from rows to scores.
@@ -138,7 +138,8 @@ impl KernelScorer {
         })
     }
 
-    /// The difference of the classes' kernel means, which is also the centroid classifier's score (appendices E.2 and E.4).
+    /// The difference of the classes' kernel means, which is also the centroid classifier's score (appendices E.2 and
+    /// E.4).
     pub(crate) fn witness(&self) -> impl Fn([f64; 2]) -> f64 + use<> {
         let masses = self.class_masses();
         move |densities| densities[1] / masses[1] - densities[0] / masses[0]

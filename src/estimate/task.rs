@@ -105,8 +105,8 @@ impl Task {
         }
     }
 
-    /// Gives each linear fit the starting point of its number. Number 0 is zero. The others are normal, from the stream at
-    /// `address`, with scores whose standard deviation is about two on white features.
+    /// Gives each linear fit the starting point of its number. Number 0 is zero. The others are normal, from the stream
+    /// at `address`, with scores whose standard deviation is about two on white features.
     pub fn start_at_random(&mut self, address: Address, numbers: impl Iterator<Item = usize> + Clone, width: usize) {
         let point = |number: usize| {
             let mut normals = vec![0.0; width];

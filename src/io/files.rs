@@ -26,7 +26,8 @@ pub fn write_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write().map_err(|source| Error::Write { path: path.to_owned(), source })
 }
 
-/// Refuses `option` before the work if `path` could not be written, or holds something that `may_replace` does not know.
+/// Refuses `option` before the work if `path` could not be written, or holds something that `may_replace` does not
+/// know.
 pub fn check_writable(option: &'static str, path: &Path, may_replace: impl FnOnce() -> bool) -> Result<()> {
     crate::error::require(
         !path.exists() || may_replace(),

@@ -18,7 +18,7 @@ pub struct ModelFile {
     pub spec: FitSpec,
     pub status: Status,
     pub encoding: Encoding,
-    /// `None` for zero.
+    /// The score above which a row is called positive. `None` stands for zero.
     pub threshold: Option<f64>,
     pub scorer: Scorer,
 }

@@ -30,7 +30,7 @@ impl Limit {
         LIMIT.with_borrow(Self::clone)
     }
 
-    /// From now on it holds for the calling thread.
+    /// Makes the limit hold for the calling thread from now on.
     pub fn impose(self) {
         LIMIT.set(self);
     }
@@ -62,7 +62,7 @@ pub fn row_blocks(matrix: MatMut<f64>, size: usize) -> impl Iterator<Item = (Ran
     })
 }
 
-/// The results are in the order of `pieces`. A single piece stays on this thread.
+/// `work` on each of `pieces`, in their order. A single piece stays on this thread.
 pub fn map<Piece: Send, T: Send>(pieces: impl Iterator<Item = Piece>, work: impl Fn(Piece) -> T + Sync) -> Vec<T> {
     let pieces: Vec<_> = pieces.collect();
     if pieces.len() > 1 {

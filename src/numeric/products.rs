@@ -8,7 +8,7 @@ use faer::{Accum, ColRef, Mat, MatRef, Par};
 
 use super::parallel;
 
-/// Multiplications in about a nanosecond.
+/// Multiplications in one of `parallel`'s steps, which is about a nanosecond.
 pub const PER_STEP: usize = 16;
 /// Room for the partial sums of a Gram matrix.
 pub const PARTIAL_GRAM_BYTES: usize = 1 << 28;
@@ -26,7 +26,7 @@ pub fn apply(matrix: MatRef<f64>, vector: &[f64]) -> Vec<f64> {
     product(matrix, ColRef::from_slice(vector).as_mat()).col_as_slice(0).to_vec()
 }
 
-/// Adds `rows`' `rows` to the lower triangle of `sum`.
+/// Adds R'R, where R is `rows`, to the lower triangle of `sum`.
 pub fn add_gram(sum: &mut Mat<f64>, rows: MatRef<f64>) {
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
     triangular::matmul(sum, lower, Accum::Add, rows.transpose(), full, rows, full, 1.0, Par::Seq);
@@ -48,12 +48,12 @@ pub fn gram(rows: usize, width: usize, add: impl Fn(&mut Mat<f64>, Range<usize>)
     total.unwrap_or_else(|| Mat::zeros(width, width))
 }
 
-/// The lower triangle of `matrix`' `matrix`.
+/// The lower triangle of M'M, where M is `matrix`.
 pub fn gram_of(matrix: MatRef<f64>) -> Mat<f64> {
     gram(matrix.nrows(), matrix.ncols(), |sum, rows| add_gram(sum, matrix.get(rows, ..)))
 }
 
-/// In eight lanes, so that it vectorises.
+/// The dot product, taken in eight lanes so that it vectorises.
 #[inline(always)]
 pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
     let ((lefts, left_rest), (rights, right_rest)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
@@ -66,4 +66,9 @@ pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
         (0..8).for_each(|lane| sums[lane] += left[lane].into() * right[lane]);
     }
     rest + ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+}
+
+/// Each column of `matrix`, as a slice.
+pub fn columns_of(matrix: &mut Mat<f64>) -> impl Iterator<Item = &mut [f64]> {
+    matrix.col_iter_mut().map(|column| column.try_as_col_major_mut().expect("columns are contiguous").as_slice_mut())
 }

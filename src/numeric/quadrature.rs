@@ -1,6 +1,6 @@
 //! Adaptive Simpson integration, which also copes with jumps and square-root ends.
 
-/// Normal weight beyond this is below 2e-15.
+/// Integrals over a standard normal stop this far out, beyond which its mass is below 2e-15.
 pub const REACH: f64 = 8.0;
 const MAX_DEPTH: u32 = 48;
 /// A jump makes one half of a panel go on. Where both halves do, this many times over, the integrand is rounding.

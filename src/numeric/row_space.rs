@@ -3,10 +3,10 @@
 use faer::{Mat, Side};
 
 use super::parallel;
-use super::products::{dot, gram_of};
-use crate::data::column::columns_of;
+use super::products::{columns_of, dot, gram_of};
 
-/// By Cholesky factors, since reflections would swamp the tiny entries that tiny columns of X need exact.
+/// Orthonormal columns with the same span, by Cholesky factors: reflections would swamp the tiny entries that tiny
+/// columns of X need exact.
 /// Each pass with a ridge brings the condition number down far enough for the next.
 pub fn orthonormal(mut columns: Mat<f64>) -> Mat<f64> {
     for ridge in [1e-8, 1e-10, 0.0] {

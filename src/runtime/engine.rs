@@ -17,12 +17,14 @@ use crate::{Error, Result};
 
 /// Multiplications per pass, for each core, below which `auto` stays on the CPU: it finishes while a GPU would start.
 const WORK_FOR_A_GPU: f64 = 1e9;
-/// The same for matrix units, which take a second or two to compile for and to check.
+/// Multiplications per pass below which `auto` leaves matrix units alone: they take a second or two to compile for and
+/// to check.
 const WORK_FOR_MATRIX_UNITS: f64 = 1e12;
 /// Default memory for batches. A single trial may take more.
 const ON_THE_HOST: u64 = 1 << 30;
 const ON_A_CARD: u64 = 8 << 30;
-/// While some wait for the host, the others keep the device busy.
+/// The least and the most batches that are on a GPU at once. While some wait for the host, the others keep the device
+/// busy.
 const BATCHES_IN_FLIGHT: (usize, usize) = (3, 8);
 
 pub struct Engine {
@@ -32,11 +34,11 @@ pub struct Engine {
     host_memory: u64,
     threads: usize,
     pub interrupt: Interrupt,
-    /// What the user should know of the choice.
+    /// What the user should know of the choice of device.
     pub note: Option<String>,
 }
 
-/// How a job's groups are spread.
+/// How a job's groups are spread over workers and batches.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub workers: usize,
@@ -127,7 +129,7 @@ impl Engine {
     fn on_checked_units(&self, problems: &[Problem], losses: &[Loss]) -> Result<Option<Self>> {
         let (Some(faster), Some(portable)) = (self.on_matrix_units(problems)?, self.gpu()) else { return Ok(None) };
         let matrix = faster.gpu().expect("matrix units are a GPU's");
-        // The number of rows is no part of a kernel.
+        // Kernels do not depend on the number of rows, so each width and group size is checked once.
         let taken = problems.iter().filter(|problem| matrix.layout(problem).blocks.is_some());
         let distinct: HashMap<_, _> = taken.map(|problem| ((problem.width, problem.group_size), problem)).collect();
         for problem in distinct.values() {
@@ -200,7 +202,7 @@ impl Engine {
         Ok(self)
     }
 
-    /// For a job of `groups` groups.
+    /// The workers and the batch size for a job of `groups` groups.
     pub fn plan(&self, problem: &Problem, groups: usize) -> Plan {
         let ((on_device, on_host), gpu) = (self.needs(problem), self.gpu());
         let on_a_card = gpu.as_ref().is_some_and(|gpu| gpu.adapter.has_own_memory());

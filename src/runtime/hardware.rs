@@ -47,7 +47,8 @@ options! {
     #[derive(Clone, Debug, Serialize, Deserialize)]
     pub struct Hardware {
         "Hardware" {
-            /// `auto` takes a hardware GPU for a large job, else `cpu`. `reference` is float64 [default: auto; verify: gpu]
+            /// `auto` takes a hardware GPU for a large job, else `cpu`. `reference` is float64 [default: auto; verify:
+            /// gpu]
             backend: BackendChoice;
             /// A GPU, by its number in `flipfit devices` or part of its name
             device: Option<String>;

@@ -12,7 +12,7 @@ use crate::solver::{Backend, Problem};
 
 /// Multiplications per pass in a piece of CPU work: some milliseconds, against microseconds to hand it over.
 const PIECE_WORK: f64 = 2e7;
-/// What a fit costs besides its rows, in the same units.
+/// What a fit costs besides its rows, counted as multiplications.
 const FIT_OVERHEAD: f64 = 5e3;
 /// How far, per worker, results may run ahead of the oldest that is still due. This bounds the memory.
 const LEAD: usize = 32;

@@ -114,7 +114,8 @@ fn noise(objective: f64) -> f64 {
     OBJECTIVE_NOISE * objective.abs().max(1.0)
 }
 
-/// The first step's length. A fit of the log-odds steps from zero to the linear discriminant 2m / (1 - |m|^2), where m = mean(y x) is -2 times the gradient.
+/// The first step's length. A fit of the log-odds steps from zero to the linear discriminant 2m / (1 - |m|^2), where m
+/// = mean(y x) is -2 times the gradient.
 fn first_step(report: &Report, fit: &FitObjective, problem: &Problem) -> f64 {
     if !fit.loss.fits_log_odds() || report.weight_norm > 0.0 {
         return 1.0;

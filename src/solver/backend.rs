@@ -74,7 +74,8 @@ pub struct Report {
     pub growth: f64,
 }
 
-/// A device that holds the data and vectors of one batch of groups. A fit's numbers depend only on its own group, never on the batch.
+/// A device that holds the data and vectors of one batch of groups. A fit's numbers depend only on its own group, never
+/// on the batch.
 pub trait Backend: Send {
     /// The most groups that `load` takes.
     fn capacity(&self) -> usize;
@@ -110,6 +111,6 @@ pub trait Backend: Send {
     /// The labels of `groups`, as `[group][row]`. Bit `k` is set where fit `k` sees a positive.
     fn labels(&mut self, groups: Range<usize>) -> Result<Vec<u32>>;
 
-    /// How many labels it flipped while drawing, by slot.
+    /// How many labels were flipped in drawing, by slot.
     fn flips(&mut self) -> Result<Vec<u32>>;
 }

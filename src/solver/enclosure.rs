@@ -12,11 +12,11 @@ use crate::objective::FitObjective;
 
 /// The ball's radius, over |w|.
 const RADIUS: f64 = 1e-2;
-/// c, over the loss's typical curvature.
+/// The curvature c of the proof, as a share of the loss's typical curvature.
 const CURVED: f64 = 0.125;
-/// A table is white only to within this.
+/// The most by which a whitened table's covariance differs from the identity.
 const WHITENESS: f64 = 1e-6;
-/// No margin that matters is larger.
+/// Stands in for an infinite margin.
 const FAR: f64 = 1e6;
 
 /// One fit, at the point where descent stopped.
@@ -81,7 +81,8 @@ fn row_curvature(fit: &FitObjective, class: usize, margin: f64) -> f64 {
         .sum()
 }
 
-/// How far from zero, on one `side`, a margin keeps a row's curvature above `least`. Curvature falls off away from zero.
+/// How far from zero, on one `side`, a margin keeps a row's curvature above `least`. Curvature falls off away from
+/// zero.
 fn curved_up_to(fit: &FitObjective, least: f64, side: f64) -> f64 {
     let is_curved = |distance: f64| (0..2).all(|class| row_curvature(fit, class, side * distance) >= least);
     if is_curved(FAR) {

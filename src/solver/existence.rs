@@ -11,13 +11,13 @@ use crate::objective::FitObjective;
 pub const COSTLESS_MARGIN: f64 = 1.001;
 /// How many roundings of a dot product the least margin must lie above zero.
 const ROUNDINGS: f64 = 8.0;
-/// A larger tilt outweighs the loss too often.
+/// The largest tilt that is tried. A larger one too often makes the objective unbounded below.
 const LARGEST_TILT: f64 = 1e-3;
 /// The first tilt certifies a gradient this many times the converged fit's.
 const FIRST_TILT_ROOM: f64 = 8.0;
 /// A tilt is of no use unless it certifies a gradient this many times its rounding.
 const LEAST_TILT_ROOM: f64 = 1.5;
-/// The share of the certifying gradient that is asked for.
+/// The gradient must be below this share of the norm that would just prove existence.
 const SAFETY: f64 = 0.9;
 
 /// How a fit ends at a point that puts every row on its own side, if that ends it: its infimum is then zero.
@@ -34,7 +34,8 @@ pub fn by_separation(
     status.filter(|_| separates)
 }
 
-/// The certificate for drawn data: a short gradient of the logistic loss less a multiple of the margin.
+/// Proves existence on drawn data. If the gradient of mean(loss(m) - tilt m) is shorter than tilt times `floor` at some
+/// point, no vector separates the rows.
 #[derive(Clone, Copy)]
 pub struct Tilt {
     precision: Precision,

@@ -15,9 +15,9 @@ use crate::objective::FitObjective;
 
 /// `SolverSettings::tol` of a finish that must not depend on it.
 const EXACT: f64 = 1e-12;
-/// No finish is looser, so that a verdict never depends on `SolverSettings::tol`.
+/// The loosest tolerance of any finish, so that a status never depends on `SolverSettings::tol`.
 const LOOSEST: f64 = 1e-5;
-/// What is left in an objective that was minimised to `EXACT`.
+/// The relative error left in an objective that was minimised to `EXACT`.
 const EXACT_EPSILON: f64 = 1e-13;
 
 /// One fit's results, to be changed in place.
@@ -29,7 +29,7 @@ struct Slot<'a> {
     weights: &'a mut [f64],
 }
 
-/// `groups` are loaded in `backend`.
+/// Settles, in `solution`, each fit of `groups` that descent has left in doubt. The groups are loaded in `backend`.
 pub fn batch(
     backend: &mut dyn Backend,
     problem: &Problem,
@@ -66,7 +66,7 @@ pub fn batch(
     Ok(())
 }
 
-/// For a fit that is not enclosed.
+/// Whether a fit needs Newton's method, given that `enclosure` has not vouched for it.
 fn is_in_doubt(problem: &Problem, fit: &FitObjective, result: &FitResult) -> bool {
     let on_a_table = problem.source().is_none();
     match result.status {

@@ -56,7 +56,8 @@ impl<'a> InterceptOnly<'a> {
         true
     }
 
-    /// On noisy, unbalanced data the hinge's optimum is often a constant, and what a solver leaves beside it is residue.
+    /// On noisy, unbalanced data the hinge's optimum is often a constant, and what a solver leaves beside it is
+    /// residue.
     pub fn replace_residue(&self, epsilon: f64, result: &mut FitResult, weights: &mut [f64]) {
         let (loss, score) = (self.fit.loss, self.score());
         let objective = self.pulls[0] * loss.value(-score) + self.pulls[1] * loss.value(score);

@@ -39,7 +39,7 @@ pub struct Problem {
 
 #[derive(Clone, Debug)]
 pub enum Matrices {
-    /// The backend draws each group's own.
+    /// The backend draws a matrix for each group.
     Drawn(Source),
     /// All groups name one table.
     Shared,
@@ -70,7 +70,7 @@ impl Problem {
         self.source().map_or(1.0, |source| source.features.least_variance(self.width, self.intercept))
     }
 
-    /// The rows whose weight is above zero.
+    /// The number of a group's rows whose weight is above zero.
     pub(super) fn present_rows(&self, group: &Group) -> usize {
         group.row_weights.as_ref().map_or(self.rows, |weights| weights.iter().filter(|&&weight| weight > 0.0).count())
     }
@@ -96,14 +96,14 @@ pub enum GroupData {
 pub struct Group {
     pub data: GroupData,
     pub fits: Vec<FitObjective>,
-    /// With a mean of one. A table must have been whitened under them.
+    /// The rows' weights, with a mean of one. A table must have been whitened under them.
     pub row_weights: Option<Arc<[f64]>>,
     /// Starting points, as `[fit][column]`. Without them every fit starts at zero.
     pub starts: Option<Vec<f64>>,
 }
 
 impl Group {
-    /// By clean class, then by fit.
+    /// Each fit's flip threshold, as `[clean class][fit]`.
     pub fn flip_thresholds(&self) -> [[u32; GROUP_LIMIT]; 2] {
         [0, 1].map(|class| std::array::from_fn(|member| self.fits.get(member).map_or(0, |fit| fit.flips[class])))
     }

@@ -31,9 +31,9 @@ pub struct FitResult {
     pub stalled: bool,
     /// Whether Newton's method took the fit over, in float64.
     pub finished_in_float64: bool,
-    /// It converged at no cost at all, and every longer vector does as well.
+    /// The objective reached zero, and every longer vector does as well.
     pub costless: bool,
-    /// It has no unique minimiser, and its weights are those that `exact::tie_break` defines.
+    /// There is no unique minimiser, and the weights are those that `exact::tie_break` defines.
     pub tie_broken: bool,
     /// The loss is linear and has no penalty, and the weights are the direction in which it falls fastest.
     pub is_direction: bool,
@@ -58,7 +58,8 @@ impl FitResult {
         self.status == Status::Converged && !self.costless
     }
 
-    /// Among starts: proof that there is no lower bound wins, then the lowest that settled, then the lowest of the rest.
+    /// Among starts: proof that there is no lower bound wins, then the lowest that settled, then the lowest of the
+    /// rest.
     pub fn beats(&self, other: &Self) -> bool {
         let rank =
             |result: &Self| (result.status != Status::Unbounded, result.status == Status::Unfinished, result.objective);

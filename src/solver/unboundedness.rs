@@ -1,4 +1,4 @@
-//! Has the objective no lower bound?
+//! Is the objective unbounded below?
 //!
 //! Far out along a vector the objective goes like its *growth*: each row's weight on the side where the loss is
 //! high, times that side's power of the margin. A vector of negative growth is the proof.
@@ -27,13 +27,14 @@ fn is_negative(growth: f64, size: f64, epsilon: f64) -> bool {
     growth < -ROUNDINGS * epsilon * size
 }
 
-/// Whether a backend's point is such a proof.
+/// Whether a backend's report shows negative growth at its point.
 pub fn by_report(fit: &FitObjective, report: &Report, epsilon: f64) -> bool {
     let size = |power| report.weight_norm.powi(power) * fit.weighting.own[0].max(fit.weighting.own[1]);
     fit.can_be_unbounded() && leading_power(fit).is_some_and(|power| is_negative(report.growth, size(power), epsilon))
 }
 
-/// The same in float64, from the vector's penalty and each row's own weight, mirrored weight and margin.
+/// Whether a vector has negative growth, in float64, from its penalty and each row's own weight, mirrored weight and
+/// margin.
 pub fn by_margins(fit: &FitObjective, rows: impl Iterator<Item = [f64; 3]>, penalty: f64) -> bool {
     // The square loss is as high on both sides, so both weights count.
     let parabola = fit.loss.properties().growth == Some(Growth::Balanced) && fit.loss.is_convex() && !fit.is_convex();

@@ -36,7 +36,7 @@ impl From<Stored> for Mean {
 }
 
 impl Mean {
-    /// A NaN stands for no value, and is passed over. So is one too large to square.
+    /// A NaN stands for no value and is skipped, as is a value too large to square.
     #[inline]
     pub fn add(&mut self, value: f64) {
         if value.abs() < 1e140 {
@@ -104,7 +104,7 @@ impl Estimate {
         self.standard_error.map(|error| student_quantile(self.degrees_of_freedom) * error)
     }
 
-    /// The ends of that interval, within the values that the quantity can take.
+    /// The ends of Student's 95% interval, kept from `least` to `most`.
     pub fn interval(&self, least: f64, most: f64) -> [Option<f64>; 2] {
         [-1.0, 1.0].map(|side| Some((self.value? + side * self.half_width()?).clamp(least, most)))
     }

@@ -3,7 +3,7 @@
 use crate::estimate::Model;
 use crate::options::named;
 
-/// Linear scores that are closer than this, times their range if that is below one, differ only by a solver's residue.
+/// Linear scores count as tied if they are closer than this, times their range where that is below one.
 const RESOLUTION: f64 = 1e-6;
 
 named!(

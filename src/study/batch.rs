@@ -81,7 +81,8 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         Ok(objectives.into_iter().map(|objective| objective.unwrap_or(f64::NAN)).collect())
     }
 
-    /// Checks the sizes. Returns the number of training sets, which differ in matrix or row weights, and of fits to each.
+    /// Checks the sizes. Returns the number of training sets, which differ in matrix or row weights, and of fits to
+    /// each.
     fn counts(&self) -> Result<(usize, usize)> {
         let Self { x, y, n, d, .. } = *self;
         let is_whole = n.checked_mul(d).is_some_and(|entries| entries > 0 && !x.is_empty() && x.len() % entries == 0);

@@ -19,7 +19,7 @@ const KNOT_TOLERANCE: f64 = 5e-5;
 /// which have a quarter of that error where H is smooth.
 const SECTOR_TOLERANCE: f64 = 1e-4;
 const QUADRATURE_TOLERANCE: f64 = 3e-6;
-/// Over half a turn. The other half follows by symmetry.
+/// The sectors of the first grid of headings, over half a turn. The other half follows by symmetry.
 const SECTORS: usize = 32;
 /// H changes by less than the angle does, so a sector this narrow always passes.
 const NARROWEST_SECTOR: f64 = 5e-5;
@@ -48,7 +48,8 @@ impl HalfPlanes {
         }
     }
 
-    /// For the score `within . U + outside * Z + intercept`, where Z is standard normal and independent.
+    /// E[Y sign(S)] for the score S = `within . U + outside * Z + intercept`, where Z is standard normal and
+    /// independent.
     pub fn agreement(&self, within: [f64; 2], outside: f64, intercept: f64) -> f64 {
         let mirrored = within[1] < 0.0 || (within[1] == 0.0 && within[0] < 0.0);
         let sign = if mirrored { -1.0 } else { 1.0 };

@@ -20,7 +20,7 @@ const PAIRS: (usize, usize) = (1 << 9, 1 << 15);
 const PILOTS: u32 = 3;
 
 pub struct Lines<'a> {
-    /// Over `dimensions` features.
+    /// The signal, over `dimensions` features.
     pub signal: &'a Polynomial,
     pub dimensions: usize,
     pub labels: Labels,

@@ -9,10 +9,11 @@ use super::Minimum;
 use crate::data::Labels;
 use crate::numeric::{normal, roots};
 use crate::objective::Loss;
+use crate::objective::loss::Components;
 
-/// (variance, probability) pairs.
+/// The mixture N of one loss.
 #[derive(Clone, Copy)]
-pub struct NormalMixture(&'static [(f64, f64)]);
+pub struct NormalMixture(Components);
 
 impl NormalMixture {
     pub fn of(loss: Loss) -> Option<Self> {

@@ -40,7 +40,7 @@ impl Boundary<'_> {
             let Some(lower) = trials.find(|((next, ..), _)| *next < value) else { break };
             ((value, gradient, hessian), *t) = lower;
         }
-        // For separable classes it falls to zero, which the points cannot follow all the way.
+        // For separable classes the minimum is zero, which the quadrature points cannot follow all the way.
         if value < 1e-4 && rho == 0.0 { 0.0 } else { value }
     }
 

@@ -10,12 +10,13 @@ pub type Axis = Vec<(usize, f64)>;
 
 #[derive(Clone)]
 pub struct Plane {
-    /// One or two, orthogonal.
+    /// One or two orthogonal axes that span the plane.
     pub axes: Vec<Axis>,
     pub labels: Labels,
-    /// In the axes.
+    /// The signal in the coordinates of `axes`.
     signal: Polynomial,
-    /// Along the first axis. Its roots tell the sign even where rounding hides the signal's own.
+    /// The signal's sign on each stretch of the first axis. Its roots tell the sign even where rounding hides the
+    /// signal's own.
     signs: Vec<([f64; 2], f64)>,
 }
 
@@ -111,7 +112,7 @@ impl Plane {
     }
 }
 
-/// The label's mean is monotone between these.
+/// Ends of quadrature panels, between which the label's mean is monotone.
 fn breaks(signal: &[f64], spacing: f64, more: impl Fn(&[f64]) -> Vec<f64>) -> Vec<f64> {
     let (zeros, turns) = (roots::of_polynomial(signal), roots::of_polynomial(&roots::derivative(signal)));
     let more = more(&zeros).into_iter().filter(|place| place.abs() < REACH);

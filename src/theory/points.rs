@@ -15,7 +15,7 @@ const SCORES: [f64; 24] = [
 /// Panels also close in on the classes' boundary, each a quarter as wide as the last.
 const CLOSINGS: i32 = 9;
 
-/// In as few coordinates as the population minimiser needs.
+/// Weighted points, in as few coordinates as the population minimiser needs.
 #[derive(Default)]
 pub struct Points {
     /// A scorer's |w|^2 is the sum of these times its squared weights on the coordinates.
@@ -51,7 +51,8 @@ impl Points {
         Self::on_lines(plane, heading, spacing, |_| Vec::new())
     }
 
-    /// For scorers near this one, whose loss changes within a band too narrow for `of_plane`. Its lines cross that band.
+    /// Points for scorers near `weights`, whose loss changes within a band too narrow for `of_plane`. They lie on lines
+    /// that cross that band.
     pub(super) fn of_plane_near(plane: &Plane, weights: &[f64], intercept: f64) -> Self {
         let norm = dot(weights, weights).sqrt();
         let heading = [0, 1].map(|axis| weights.get(axis).map_or(0.0, |weight| weight / norm));

@@ -13,10 +13,11 @@ use crate::solver::exact::{FeatureValues, Objective};
 const THINNING: usize = 29;
 /// The quadrature that all cells share resolves scorers up to this long.
 const RESOLVED_NORM: f64 = 4.0;
-/// A longer one gets its own, again and again, until it moves by less than this share.
+/// A longer scorer gets its own quadrature, up to this many times, until it moves by less than `SETTLED` times its
+/// norm.
 const REFINEMENTS: usize = 6;
 const SETTLED: f64 = 1e-3;
-/// A smaller risk is zero but for the gaps between the points.
+/// A risk below this is zero but for the gaps between the quadrature points.
 const NO_RISK: f64 = 1e-6;
 /// Risks this close are equal but for rounding.
 const LEVEL: f64 = 1e-12;
@@ -97,7 +98,7 @@ impl Population<'_> {
         (rows, weights)
     }
 
-    /// Starts at `found` unless that is empty, and leaves the weights there.
+    /// Minimises the risk over `points`. It starts at `found` unless that is empty, and leaves the weights there.
     fn on_points(&self, points: &Points, found: &mut Vec<f64>) -> Option<Minimum> {
         let (fit, loss, dimensions) = (&self.fit, self.fit.loss, points.penalties.len());
         let ((rows, weights), mut smoothing) = (self.rows(points), NEAR_KINK);
@@ -131,7 +132,7 @@ impl Population<'_> {
         } else {
             objective.minimise(found, 0.0, 1e-10).ok()?.status
         };
-        // Pure noise leaves the hinge level around zero, which is the shortest of those minimisers.
+        // Under pure noise the hinge risk is constant around zero, which is the shortest of those minimisers.
         if loss.has_kink() && objective.value(&vec![0.0; found.len()]) <= objective.value(found) + LEVEL {
             found.fill(0.0);
         }

@@ -23,26 +23,27 @@ pub struct Score {
     pub norm: f64,
 }
 
-/// Takes a loss, and weights that end with any intercept.
+/// Gives the risks of weights, which end with any intercept, under a loss.
 pub type Scorer<'a> = Box<dyn Fn(Loss, &[f64]) -> Score + 'a>;
 
 pub struct Risks {
     source: Source,
     method: Method,
-    /// For Gaussian features: E[Y X] along the signal's axes, then E[Y]. Once if they are exact, and else for each replicate.
+    /// For Gaussian features: E[Y X] along the signal's axes, then E[Y]. Once if they are exact, and else for each
+    /// replicate.
     moments: Vec<Vec<f64>>,
     points: OnceLock<Points>,
 }
 
 enum Method {
-    /// A coarse table and a fine one.
+    /// By integration, from a coarse table and a fine one.
     Exact(Box<[HalfPlanes; 2]>),
     Sampled(Box<Sampler>),
     Finite,
 }
 
 impl Risks {
-    /// They hold for any n. For Gaussian features they hold for any d too.
+    /// The risks under `source`. They hold for any n, and for Gaussian features for any d too.
     pub fn new(source: &Source) -> Self {
         let gaussian = source.features.is_standard_normal();
         let (method, moments) = if !source.features.atoms().is_empty() {
@@ -67,7 +68,7 @@ impl Risks {
         Self { source: source.clone(), method, moments, points: OnceLock::new() }
     }
 
-    /// The points that score each trial, unless risks are exact.
+    /// The size of each trial's test sample, unless risks are exact.
     pub fn test_points(&self) -> Option<usize> {
         if let Method::Sampled(sampler) = &self.method { Some(sampler.test_points) } else { None }
     }

@@ -20,7 +20,7 @@ pub struct Sampler {
     source: Source,
     /// The features in the signal.
     columns: Vec<usize>,
-    /// Over `columns` alone.
+    /// The signal, with its features numbered by their place in `columns`.
     signal: Polynomial,
     /// The other features. One normal stands for all of them if they are Gaussian.
     others: Vec<usize>,
@@ -144,7 +144,7 @@ impl Sample<'_> {
     }
 }
 
-/// In sixteen lanes, so that it vectorises.
+/// The sum of `values`, taken in sixteen lanes so that it vectorises.
 fn sum(values: [f32; RUN]) -> f64 {
     let add = |sums: [f32; 16], values: &[f32; 16]| std::array::from_fn(|lane| sums[lane] + values[lane]);
     values.as_chunks().0.iter().fold([0.0; 16], add).iter().sum::<f32>().into()

@@ -36,7 +36,8 @@ fn normal_mean(loss: Loss, margin: f64, spread: f64) -> Option<f64> {
 }
 
 impl NormalScore {
-    /// By the first of `tables` that is fine enough. Only a loss that grows fast can need more than the last.
+    /// The risk under `loss`, by the first of `tables` that is fine enough. Only a loss that grows fast can need more
+    /// than the last.
     pub fn risk(&self, loss: Loss, tables: &[HalfPlanes; 2]) -> f64 {
         let Self { mean, spread, .. } = *self;
         let odd_slope = |score: f64| loss.at(score, 0.0)[1].midpoint(loss.at(-score, 0.0)[1]);
@@ -80,7 +81,7 @@ impl NormalScore {
         quadrature::integrate(|z| normal::density(z) * even(mean + spread * z), &breaks(mean, spread), 1e-8, drop)
     }
 
-    /// No terms cancel here, but it is slower than a table.
+    /// The risk by direct integration, in which no terms cancel. It is slower than a table.
     fn integrated(&self, loss: Loss, plane: &Plane) -> f64 {
         let length = self.within[0].hypot(self.within[1]);
         let heading = if length > 0.0 { self.within.map(|entry| entry / length) } else { [1.0, 0.0] };

@@ -14,12 +14,12 @@ use crate::numeric::lanes::{Lanes, exp_minus, load, splat};
 use crate::numeric::normal;
 
 const SPACING: f64 = 1.0 / 32.0;
-/// They reach to 7, past which the normal has a mass of 3e-12.
+/// The number of nodes. They reach to 7, past which the normal has a mass of 3e-12.
 const NODES: usize = 448;
 /// A pole this far away leaves an error below 1e-10.
 const CLEARANCE: f64 = 3.6 * SPACING;
 
-/// The places, and their masses.
+/// The nodes, and their normal masses.
 static RULE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
     let places = std::array::from_fn(|index| (index as f64 - (NODES - 1) as f64 / 2.0) * SPACING);
     [places, places.map(|place| SPACING * normal::density(place))]

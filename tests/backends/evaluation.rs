@@ -170,7 +170,8 @@ fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
     );
 }
 
-/// Holds every verdict to its evidence, and returns how many fits converged, were separable, and were handed over.
+/// Holds every verdict to its evidence, and returns how many fits converged, were separable, and were finished in
+/// float64.
 fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usize; 3] {
     let mut counts = [0; 3];
     for_each_group(backend, spec, |backend, scenario, plan| {

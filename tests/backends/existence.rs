@@ -1,4 +1,5 @@
-//! Proved verdicts against what is known of their frequencies. python/tests compares them, fit by fit, with linear programs.
+//! Proved verdicts against what is known of their frequencies. python/tests compares them, fit by fit, with linear
+//! programs.
 
 use flipfit::{BackendChoice, Spec, Sweep, ThresholdRow};
 

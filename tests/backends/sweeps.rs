@@ -32,7 +32,8 @@ fn figure_one(backend: BackendChoice, method: Method) {
     let spec = Spec { trials, method, ..Spec::default() };
     let result = Sweep::new(&spec, &hardware(backend)).unwrap().run(&mut drop).unwrap();
     let (rows, (fits, rounds), expected) = (result.rows(), result.fits_and_rounds(), lee_barber());
-    // A wrong direction still converges, only later. The same method in NumPy takes 9.6 rounds, and 10.5 with plain pairs.
+    // A wrong direction still converges, only later. The same method in NumPy takes 9.6 rounds, and 10.5 with plain
+    // pairs.
     assert!(method == Method::Gd || rounds < 10 * fits, "{rounds} rounds for {fits} fits");
     assert_eq!(rows.len(), 42);
     let agrees = |found: Option<f64>, found_se: Option<f64>, mean, se| {
@@ -103,7 +104,8 @@ fn the_corrected_loss_is_mostly_unbounded_on_small_samples(backend: BackendChoic
     assert!(rows[3].unbounded >= 34 && rows[3].unbounded + rows[3].converged == 40, "{:?}", rows[3]);
 }
 
-/// At 0.45 a negative row weighs 5.5 * 0.2 - 4.5 * 3 and a positive one 5.5 * 3 - 4.5 * 0.2, and at 0.02 both are above zero.
+/// At 0.45 a negative row weighs 5.5 * 0.2 - 4.5 * 3 and a positive one 5.5 * 3 - 4.5 * 0.2, and at 0.02 both are above
+/// zero.
 fn lopsided_class_weights_turn_the_corrected_square_over(backend: BackendChoice) {
     let options =
         "--loss square --estimator corrected --class-weights 0.2,3 --n 400 --d 40 --rho 0.02,0.45 --trials 20";

@@ -73,7 +73,8 @@ fn residue_breaks_no_tie_under_the_hinge(backend: BackendChoice) {
     }
 }
 
-/// With x standardised, a row's score is a multiple of its level's mean label. That is zero at x = 0, which is an error.
+/// With x standardised, a row's score is a multiple of its level's mean label. That is zero at x = 0, which is an
+/// error.
 fn rounding_breaks_no_tie_under_the_unhinged_loss(backend: BackendChoice) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("balanced.csv");

@@ -2,7 +2,7 @@
 
 use flipfit::SweepRow;
 
-use crate::support::{flipfit, number};
+use crate::support::{flipfit, number, quoted};
 
 const SMALL: &str = "sweep --n 60,200 --d 5 --rho 0,0.1 --trials 30";
 

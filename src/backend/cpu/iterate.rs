@@ -54,7 +54,7 @@ pub struct Iterate<T> {
     /// The inverse Hessian at zero, for white features.
     preconditioner: AVec<T>,
     scratch: AVec<T>,
-    /// Newest first.
+    /// L-BFGS's memory, the newest pair first.
     pairs: Vec<Pair<T>>,
 }
 
@@ -80,7 +80,7 @@ impl<T: Real> Iterate<T> {
         }
     }
 
-    /// `penalties` are for l2 = 1.
+    /// Starts a new fit at zero. `penalties` has each weight's penalty for l2 = 1.
     pub fn reset(&mut self, fit: &FitObjective, penalties: &[f64]) {
         self.fit = *fit;
         self.point.fill(T::default());

@@ -151,7 +151,7 @@ struct Span<'a> {
     pitch: usize,
 }
 
-/// Returns how many labels each fit has flipped.
+/// Draws one span's features and labels. Returns how many labels were flipped for each fit.
 #[simd]
 fn draw_span<T: Real, S: Simd>(simd: S, span: &Span, values: &mut [T], labels: &mut [T::Bits]) -> [u32; GROUP_LIMIT] {
     let Span { source, address, fits, intercept, first_row, pitch } = *span;

@@ -49,7 +49,7 @@ impl<T: Real> Cpu<T> {
         }
     }
 
-    /// About the memory that one of these takes.
+    /// About the memory that a backend for `problem` takes.
     pub fn bytes(problem: &Problem) -> u64 {
         let (rows, columns) = (problem.rows as u64 + 64, problem.width as u64 + 8);
         let vectors = problem.group_size as u64 * (rows / matrix::SPAN_ROWS as u64 + 24);

@@ -17,7 +17,7 @@ const POINTS: usize = 12 * RUN;
 const QUERIES: usize = 12 * WIDTH;
 /// Shifts go in steps of this, so that a nearer point seldom changes one.
 const SHIFT_STEP: f64 = 16.0;
-/// exp(-x) is still a normal float64 here.
+/// An exponent x up to this leaves exp(-x) a normal float64.
 const LAST_EXPONENT: f64 = 600.0;
 
 /// One label vector. A point's coefficient is its mass times the entry of `by_class` for its label.
@@ -32,7 +32,7 @@ impl LabelVector {
         self.by_class[usize::from(self.labels[point])]
     }
 
-    /// Its sum is found from all points' and this class's, so that neither part is much larger than its terms' sizes.
+    /// The class with the larger coefficient. Forming the sum from its points' sum and all points' cancels least.
     fn heavier_class(&self) -> bool {
         self.by_class[1].abs() >= self.by_class[0].abs()
     }

@@ -10,7 +10,7 @@ use crate::numeric::parallel;
 /// A term is this many numbers side by side.
 pub const WIDTH: usize = 16;
 const BITS: usize = 5;
-/// Together they have 256 entries, which a byte can name and the first-level cache can hold.
+/// The tables of one run have 256 entries in all, which a byte can name and the first-level cache can hold.
 const TABLES: usize = 8;
 /// Terms in one pass over the subsets.
 pub const RUN: usize = BITS * TABLES;
@@ -21,7 +21,7 @@ pub struct Subsets {
     entries: Vec<Vec<[u8; TABLES]>>,
 }
 
-/// One thread's room.
+/// One thread's tables.
 pub struct Tables<T> {
     entries: AVec<T>,
     sums: AVec<T>,

@@ -7,7 +7,7 @@ use crate::objective::{FitObjective, Loss};
 use crate::solver::{Action, Backend, Group, GroupData, Matrices, Problem, StepRequest};
 use crate::{Error, Result};
 
-/// Several spans, the last of them ragged.
+/// The rows of the check: enough for several spans, the last of them partly filled.
 const ROWS: usize = 2101;
 const TOLERANCE: f64 = 1e-5;
 

@@ -9,7 +9,7 @@ use crate::data::Table;
 use crate::solver::Problem;
 use crate::{Error, Result};
 
-/// What the largest kernel's tiles take.
+/// The workgroup memory that the largest kernel needs.
 const WORKGROUP_BYTES: u32 = 24 << 10;
 
 pub struct Gpu {

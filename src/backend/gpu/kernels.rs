@@ -29,7 +29,7 @@ impl Kernel {
         Ok(Self { name, pipeline, bindings, grid })
     }
 
-    /// Runs it for `count` groups, or `count` workgroups of teams.
+    /// Runs the kernel for `count` groups, or `count` workgroups of teams.
     pub fn dispatch(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, count: usize) {
         let timestamp_writes = gpu.stopwatch.get().and_then(|stopwatch| stopwatch.time(self.name));
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
@@ -39,14 +39,14 @@ impl Kernel {
     }
 }
 
-/// For one loss.
+/// The kernels of one batch and one loss.
 pub struct Kernels {
-    /// For each slab. Empty unless the device draws the data.
+    /// The kernels that draw each slab. Empty unless the device draws the data.
     pub draw: Vec<Vec<Kernel>>,
     pub step: Kernel,
     /// Prepares the points for matrix units.
     pub split: Option<Kernel>,
-    /// For each slab.
+    /// The kernels that evaluate each slab.
     pub evaluate: Vec<Vec<Kernel>>,
     pub report: Kernel,
 }

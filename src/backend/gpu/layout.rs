@@ -20,12 +20,14 @@ const MAX_SLOTS: usize = 65_535;
 /// One submission reads at most this much, so that a desktop's watchdog never resets the device.
 const MAX_BINDING_BYTES: u64 = 1 << 30;
 
-/// Everything here but the slabs follows from the problem alone, and so does every sum's order.
+/// How the kernels cut up a problem. A *quad* is four columns, a *span* is the rows that are summed in one piece, and a
+/// *slab* is the spans that fit in one binding. Only the slabs depend on the device, so the order of every sum does
+/// not.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub quads: usize,
     pub fused: bool,
-    /// Where matrix units evaluate the loss.
+    /// The problem's blocks, if matrix units evaluate the loss.
     pub blocks: Option<Blocks>,
     /// Rows in a workgroup of the first of two passes.
     pub score_rows: usize,
@@ -48,10 +50,10 @@ pub struct Layout {
     binding_bytes: u64,
 }
 
-/// Bytes for one group.
+/// The bytes that one group takes in each buffer.
 pub struct Sizes {
     pub features_per_row: u64,
-    /// For one slab.
+    /// The slopes of one slab's rows.
     pub slopes: u64,
     pub feature_blocks: u64,
     pub weight_blocks: u64,

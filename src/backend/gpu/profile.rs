@@ -9,7 +9,7 @@ use super::Gpu;
 use crate::{Error, Result};
 
 const PASSES_PER_SET: usize = QUERY_SET_MAX_QUERIES as usize / 2;
-/// Metal allows 32. Passes beyond these sets are not timed.
+/// The most sets of timestamps, since Metal allows 32. Later passes are not timed.
 const SETS: usize = 16;
 
 pub(super) struct Stopwatch {
@@ -20,7 +20,7 @@ pub(super) struct Stopwatch {
 
 /// Where the device's time went, from the first pass to the last that was timed.
 pub struct Profile {
-    /// The longest first.
+    /// Each kernel's time, the longest first.
     pub kernels: Vec<KernelTime>,
     pub seconds: f64,
 }
@@ -55,7 +55,7 @@ impl Gpu {
         self.check()
     }
 
-    /// For a device whose work has all been submitted. `None` if no kernel was timed.
+    /// The times so far, once all work has been submitted. `None` if no kernel was timed.
     pub fn profile(&self) -> Result<Option<Profile>> {
         let Some(stopwatch) = self.stopwatch.get() else { return Ok(None) };
         let (passes, mut ticks) = (stopwatch.passes.lock().map_err(Error::device)?, Vec::<[u64; 2]>::new());
@@ -74,7 +74,8 @@ impl Gpu {
 }
 
 impl Profile {
-    /// From each pass's first and last tick. Where passes overlap, the time goes to the one that began first.
+    /// Sums the time between each pass's first and last tick. Where passes overlap, the time goes to the one that began
+    /// first.
     fn new(mut passes: Vec<([u64; 2], &'static str)>, tick: f64) -> Option<Self> {
         passes.sort_unstable();
         let (mut kernels, first) = (Vec::<KernelTime>::new(), passes.first()?.0[0]);
@@ -91,7 +92,7 @@ impl Profile {
         Some(Self { kernels, seconds: tick * (reached - first) as f64 })
     }
 
-    /// In which some kernel ran.
+    /// The seconds in which some kernel ran.
     pub fn busy_seconds(&self) -> f64 {
         self.kernels.iter().map(|kernel| kernel.seconds).sum()
     }

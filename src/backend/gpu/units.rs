@@ -11,7 +11,7 @@ const LEAST_WIDTH: usize = 17;
 /// With more rows spans grow, and the units' sums over a span may truncate.
 const MOST_ROWS: usize = 1 << 22;
 
-/// They multiply square f16 blocks and add in f32.
+/// A GPU's matrix units (tensor cores), which multiply square f16 blocks and add in f32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Units {
     pub side: usize,
@@ -32,7 +32,7 @@ impl Units {
     pub(super) const FEATURES: wgpu::Features =
         wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX.union(wgpu::Features::SHADER_F16);
 
-    /// The kernels need a subgroup whose size is known.
+    /// The adapter's units, if it has any and its subgroups have one known size, as the kernels need.
     pub(super) fn of(adapter: &wgpu::Adapter) -> Option<Self> {
         let (info, offered) = (adapter.get_info(), adapter.cooperative_matrix_properties());
         let has = |side: u32| {

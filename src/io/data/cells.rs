@@ -21,14 +21,15 @@ pub fn truth(text: &str) -> Option<bool> {
     [false, true].into_iter().find(|truth| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" }))
 }
 
-/// One spelling for each whole number and truth value. 1.10 and long runs of digits are codes, which a float would blur.
+/// One spelling for each whole number and truth value. 1.10 and long runs of digits are codes, which a float would
+/// blur.
 pub fn canonical(text: &str) -> String {
     let text = text.trim();
     let whole = number(text).filter(|number| number.fract() == 0.0 && number.abs() < 1e15 && !is_grouped(text, ','));
     whole.map(|number| (number + 0.0).to_string()).or(truth(text).map(|truth| truth.to_string())).unwrap_or(text.into())
 }
 
-/// With either decimal mark.
+/// The number that a text spells, with either decimal mark.
 pub fn number(text: &str) -> Option<f64> {
     text.replace('−', "-").replace(',', ".").parse().ok()
 }
@@ -110,7 +111,8 @@ impl Numbers {
         self.seen[mark].1 |= !is_grouped(text, ['.', ','][mark]);
     }
 
-    /// Files with semicolons usually have decimal commas, and others decimal points. The unusual mark must prove itself.
+    /// Files with semicolons usually have decimal commas, and others decimal points. The unusual mark must prove
+    /// itself.
     pub fn ambiguity(&self, delimiter: u8) -> Option<String> {
         let problem = match (&self.seen[0], &self.seen[1]) {
             _ if self.stated.is_some() => return None,

@@ -200,7 +200,7 @@ struct Builder {
     name: String,
     unnamed: bool,
     role: Role,
-    /// The first cell that is not missing decides its kind.
+    /// A column that is being read. Its first cell that is not missing decides whether it holds numbers or text.
     column: Option<Column>,
     leading_missing: usize,
 }

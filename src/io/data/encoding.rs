@@ -176,7 +176,7 @@ impl Encoding {
         self.features.iter().flat_map(of).collect()
     }
 
-    /// How to read another file for it.
+    /// How to read each column of another file that this encoding is applied to.
     pub fn role(&self, with_label: bool) -> impl Fn(&str) -> Role + '_ {
         let features = self
             .features

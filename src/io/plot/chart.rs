@@ -33,7 +33,7 @@ pub enum Mark {
     Dashes,
     Dots,
     HollowDots,
-    /// Squares with this side.
+    /// Filled squares with this side.
     Cells(f64),
 }
 

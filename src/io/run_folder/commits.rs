@@ -33,7 +33,7 @@ pub struct Commit {
     pub format: u64,
     #[serde(rename = "tallies")]
     pub sums: Vec<(TrialRange, Sums)>,
-    /// Of the file of the same number in `fits/`, if there is one.
+    /// The CRC-32 of the file of the same number in `fits/`, if there is one.
     pub fits_checksum: Option<u32>,
 }
 
@@ -43,7 +43,8 @@ impl Commit {
         checksum_line(body.as_bytes()) + &body
     }
 
-    /// `None` if its checksum fails. A sound file that cannot be understood is an error, since it may be a later version's.
+    /// `None` if its checksum fails. A sound file that cannot be understood is an error, since it may be a later
+    /// version's.
     fn read(path: &Path) -> Result<Option<Self>> {
         let bytes = fs::read(path).map_err(|error| Error::file(path.display(), error))?;
         let Some((_, body)) = bytes.split_at_checked(9).filter(|(line, body)| *line == checksum_line(body).as_bytes())
@@ -83,7 +84,7 @@ fn with_names(mut commit: Value) -> Value {
     commit
 }
 
-/// Of a commit's part and of its fits.
+/// The paths of a commit's sums, in `parts/`, and of its kept fits, in `fits/`.
 pub fn paths(folder: &Path, number: u64) -> [PathBuf; 2] {
     [folder.join(format!("parts/{number:08}.json")), folder.join(format!("fits/{number:08}.parquet"))]
 }
@@ -111,17 +112,18 @@ pub enum KeptFits {
 
 #[derive(Default)]
 pub struct Contents {
-    /// Sorted.
+    /// The finished trials, sorted.
     pub done: Vec<TrialRange>,
     /// The numbers of the commits that are whole.
     pub sound: Vec<u64>,
-    /// Of those whose part or fits fail their checksum, and of fits that have no part.
+    /// The numbers of the commits whose sums or fits fail their checksum, and of kept fits that have no sums.
     pub damaged: Vec<u64>,
-    /// Whether any was written in format 1.
+    /// Whether any commit was written in format 1.
     pub has_format_1: bool,
 }
 
-/// Shows `take` the sums of each sound commit. A file that cannot be read stops it, and is never taken for a damaged one.
+/// Shows `take` the sums of each sound commit. A file that cannot be read stops it, and is never taken for a damaged
+/// one.
 pub fn read(
     folder: &Path,
     design: &Design,

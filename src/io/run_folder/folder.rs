@@ -23,7 +23,7 @@ const NO_LOCKS: i32 = 37;
 /// A folder that this process alone may write.
 pub struct RunFolder {
     pub path: PathBuf,
-    /// What it held when it was opened.
+    /// What the folder held when it was opened.
     pub contents: Contents,
     /// `None` on a file system without locks.
     lock: Option<File>,

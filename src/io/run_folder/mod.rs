@@ -38,7 +38,8 @@ pub fn read(path: &Path) -> Result<(SweepResult, Vec<String>)> {
     Ok((result, notes))
 }
 
-/// A warning for a folder with commits of format 1. They were written by a solver whose results hold only for the plain logistic loss on drawn data.
+/// A warning for a folder with commits of format 1. They were written by a solver whose results hold only for the plain
+/// logistic loss on drawn data.
 fn provenance(design: &Design, contents: &Contents) -> Vec<String> {
     let spec = design.spec();
     let may_be_wrong = spec.is_held_out() || spec.loss != Spec::default().loss || spec.estimator != [Estimator::Plain];

@@ -20,7 +20,7 @@ use crate::options::named;
 
 pub use logistic::sigmoid;
 pub use panel::{Perturbation, Rows, Totals, Weighting};
-pub use properties::{Growth, Properties, Tail};
+pub use properties::{Components, Growth, Properties, Tail};
 
 macro_rules! losses {
     ($($(#[doc = $doc:literal])+ $(#[cfg($only:meta)])? $module:ident::$name:ident),* $(,)?) => {

@@ -19,9 +19,12 @@ pub struct Properties {
     pub fits_log_odds: Option<bool>,
     /// E loss(margin + spread Z) for a standard normal Z, as a function of the margin and the spread.
     pub normal_mean: Option<fn(f64, f64) -> f64>,
-    /// The (variance, probability) pairs of a scale mixture of normals N for which loss(m) = E max(0, N - m).
-    pub normal_mixture: Option<fn() -> &'static [(f64, f64)]>,
+    /// A scale mixture of normals N for which loss(m) = E max(0, N - m).
+    pub normal_mixture: Option<fn() -> Components>,
 }
+
+/// The (variance, probability) pairs of a scale mixture of normals.
+pub type Components = &'static [(f64, f64)];
 
 impl Properties {
     /// A smooth loss of which nothing else is known.

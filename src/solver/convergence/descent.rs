@@ -7,13 +7,15 @@ use crate::solver::{Group, Problem, Report};
 /// The relative error allowed in w, in units of `tol`, where the gradient's size alone would allow more.
 const RELATIVE_ERROR: f64 = 100.0;
 /// Near separation the curvature along w falls like |w|^-3, so |g| |w|^2 is about w's relative error.
-/// It may be this times |w|, within the bounds: float32 could not get the gradient of long weights any smaller.
+/// That product may be the first number times |w|, kept within the two bounds: float32 cannot make the gradient of long
+/// weights any smaller.
 const VALLEY: (f64, [f64; 2]) = (5e-5, [5e-4, 4e-3]);
 /// The relative error allowed in an objective with a kink, in units of `tol`.
 const KINK_ERROR: f64 = 70.0;
-/// Aiming at this share of the curvature met, times its ratio to the loss's own, lets most of a table's fits be enclosed.
+/// On a table the least curvature is taken to be this share of the least that was met, times its ratio to the loss's
+/// own. Stopping no sooner lets `enclosure` vouch for most fits.
 const HIDDEN_SHARE: f64 = 0.125;
-/// A worst case is seldom met, so a curvature that comes from one is taken to be this many times as large.
+/// A lower bound on the curvature is multiplied by this, since the worst case is seldom met.
 const LENIENCE: f64 = 10.0;
 /// A kink is narrowed once its gap is this share of the slack |g| |w|.
 const GAP_SHARE: f64 = 0.03;
@@ -24,7 +26,7 @@ pub enum KinkStep {
     Descend,
     Narrow,
     Converged,
-    /// The estimate is met, but the minimiser may lie much further out than it supposes.
+    /// The error estimate is within the tolerance, but the minimiser may lie much further out than it supposes.
     Doubtful,
 }
 
@@ -36,7 +38,7 @@ pub struct Descent {
     /// Drawn features hide no flat directions. On a table, stopping is only a proposal that `finish` examines.
     drawn: bool,
     least_variance: f64,
-    /// The rows that have any weight, over the width.
+    /// n / d: the number of rows with any weight, over the number of weights.
     aspect: f64,
     intercept: bool,
     /// The least of the weights' penalties, for l2 = 1: of all weights, and of those that have one.
@@ -78,7 +80,7 @@ impl Descent {
         report.gradient_max + self.precision.of_gradient_entry(report) <= self.tol
     }
 
-    /// For a smooth loss. `curvature_met` is the least along any step so far.
+    /// Whether a fit of a smooth loss has converged. `curvature_met` is the least curvature along any step so far.
     pub fn has_converged(&self, fit: &FitObjective, report: &Report, curvature_met: f64) -> bool {
         if !self.is_flat(report) {
             return false;
@@ -88,7 +90,7 @@ impl Descent {
             let hidden = HIDDEN_SHARE * curvature_met * (curvature_met / fit.curvature()).min(1.0);
             curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
         }
-        // With every margin positive such a loss is all but flat, and only the penalty holds w.
+        // Where every margin is positive, a loss that levels off is all but flat, and only the penalty holds w.
         let levels_off = fit.loss.vanishes() || fit.l2 > 0.0;
         if levels_off && report.least_margin > 0.0 && !fit.weighting.is_two_sided() {
             curvature = curvature.min(fit.l2 * self.least_positive_penalty);
@@ -110,7 +112,7 @@ impl Descent {
         let slack = report.gradient_norm * report.weight_norm.max(1.0) / stiffness.sqrt();
         let alignment = (1.5 / (self.precision.width as f64).sqrt()).max(0.1);
         if report.gap + alignment * slack <= allowed {
-            // A loss that one row more than the width can bear is that of rows that a far longer vector may separate.
+            // If d + 1 rows could account for the whole loss, a far longer vector may separate them.
             let (rows, heavier) =
                 (self.aspect * self.precision.width as f64, fit.weighting.own[0].max(fit.weighting.own[1]));
             let is_on_few_rows = report.objective * rows <= heavier * (self.precision.width + 1) as f64;

@@ -27,7 +27,7 @@ impl Precision {
         self.epsilon * report.objective.abs() + self.floor
     }
 
-    /// This is an estimate, not a proved bound.
+    /// An estimate, not a proved bound, of the rounding in the gradient's norm.
     pub fn of_gradient_norm(&self, fit: &FitObjective, objective: f64) -> f64 {
         let largest_weight = fit.weighting.own[0].max(fit.weighting.own[1]);
         2.0 * self.epsilon * largest_weight.max((self.width as f64).sqrt() * objective.abs() / 2.0)

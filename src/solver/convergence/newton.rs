@@ -8,7 +8,7 @@ const TRUST: f64 = 1e4;
 const IDLE_STEPS: usize = 30;
 /// The relative error allowed in an objective with a kink, in units of `tol`.
 const KINK_ERROR: f64 = 20.0;
-/// A kink that left less would be too sharp for float64 to find the rows on it.
+/// The least duality gap that is asked for. A narrower kink would be too sharp for float64 to find the rows on it.
 pub const LEAST_GAP: f64 = 5e-10;
 
 /// At the minimum of a rounded objective, the exact one is within the gap of its own.
@@ -26,7 +26,7 @@ pub struct NewtonStep {
     /// The sums of the sizes of the objective's terms, and of their slopes times the root of the width.
     pub objective_size: f64,
     pub gradient_size: f64,
-    /// The Hessian's, or zero unless it is positive definite.
+    /// An estimate of the Hessian's least eigenvalue, or zero unless it is positive definite.
     pub least_curvature: f64,
     /// The largest share by which a row's curvature has changed since the Hessian was made.
     pub drift: f64,
@@ -47,7 +47,8 @@ pub enum State {
     Idle,
 }
 
-/// What the steps so far show.
+/// Decides, from Newton's steps so far, whether the minimum is reached. A step is *still* if it hardly moves any
+/// margin, and *rests* if it is still or no longer lowers the objective.
 pub struct Progress {
     /// A step is still if it moves no margin by more than this, which leaves an error of about its square.
     settled: f64,
@@ -75,19 +76,21 @@ impl Progress {
         self.is_still(step) || step.is_spent()
     }
 
-    /// Whether its slope means nothing. A row that has yet to leave a narrow kink does not show in the objective.
+    /// Whether the step's slope is only rounding. At a rounded kink only a tiny step shows that, since a row that has
+    /// yet to leave a narrow kink hardly changes the objective.
     pub fn is_noise(&self, step: &NewtonStep) -> bool {
         if self.rounded { self.is_still(step) } else { self.rests(step) }
     }
 
-    /// For a step that was taken in place of Newton's, off a saddle.
+    /// Forgets the steps so far, after a step off a saddle in place of Newton's.
     pub fn restart(&mut self) -> State {
         (self.resting, self.quiet) = (0, 0);
         State::Moving
     }
 
     /// A smooth loss needs a still step under a positive definite Hessian, which saddles, plateaus and runaway weights
-    /// all lack. Under a flat one a step may be tiny only because a kink is in its way, so it needs two that cross none.
+    /// all lack. Under a flat one a step may be tiny only because a kink is in its way, so it needs two that cross
+    /// none.
     pub fn after(&mut self, step: &NewtonStep, crossed_a_kink: bool) -> State {
         self.resting = if self.rests(step) { self.resting + 1 } else { 0 };
         self.quiet = if self.is_noise(step) && !crossed_a_kink { self.quiet + 1 } else { 0 };

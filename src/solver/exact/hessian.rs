@@ -14,7 +14,7 @@ const MOST_DRIFT: (f64, f64) = (0.1, 0.01);
 const LEAST_TO_UPDATE: f64 = 1e-11;
 /// A smaller pivot, beside the largest diagonal entry, is rounding.
 const LEAST_PIVOT: f64 = 1e-14;
-/// Tried in turn on a singular Hessian.
+/// Multiples of the identity that are added in turn to a singular Hessian, until it can be factored.
 const RIDGES: [f64; 3] = [1e-13, 1e-10, 1e-6];
 /// An eigenvalue that is smaller in size than this, beside the largest, has no sign.
 const LEAST_EIGENVALUE: f64 = 1e-12;
@@ -22,32 +22,32 @@ const LEAST_EIGENVALUE: f64 = 1e-12;
 enum Factors {
     /// The lower factor.
     Cholesky(Mat<f64>),
-    /// Its steps go by the eigenvalues' sizes, so they lead away from a saddle.
+    /// For an indefinite Hessian. Steps use the eigenvalues' absolute values, so they lead away from a saddle.
     Spectral(SelfAdjointEigen<f64>),
 }
 
 pub(super) struct Hessian {
     factors: Factors,
     scales: Vec<f64>,
-    /// Zero unless it is positive definite.
+    /// An estimate of the least eigenvalue, or zero unless the Hessian is positive definite.
     pub least_curvature: f64,
-    /// The largest share by which a row's curvature has changed since it was made.
+    /// The largest share by which a row's curvature now differs from the one that the factors hold.
     pub drift: f64,
-    /// Each row's, as `sum` holds it.
+    /// Each row's curvature, as `sum` holds it.
     curvatures: Vec<f64>,
-    /// The rows' part of it, in the lower triangle.
+    /// The sum over rows of curvature times x x', in the lower triangle.
     sum: Mat<f64>,
 }
 
 impl Hessian {
-    /// `None` if it is not finite.
+    /// The Hessian for rows with these `terms`. `None` if it is not finite.
     pub fn new(objective: &Objective, terms: &[[f64; 3]]) -> Result<Option<Self>> {
         let width = objective.penalties.len();
         let curvatures: Vec<_> = terms.iter().map(|terms| terms[2]).collect();
         Self::from_sum(objective, terms, Mat::zeros(width, width), &curvatures.clone(), curvatures)
     }
 
-    /// From `sum` and the `changes` in curvature that it lacks, after which it holds `curvatures`.
+    /// Adds `changes` in the rows' curvatures to `sum`, which then holds `curvatures`, and factors the result.
     fn from_sum(
         objective: &Objective,
         terms: &[[f64; 3]],

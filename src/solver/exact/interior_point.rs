@@ -25,12 +25,12 @@ struct Hinge {
     weight: f64,
     /// The multiplier and its complement, then the excess and the shortfall.
     values: [f64; 4],
-    /// What the last direction does to them.
+    /// The change in `values` over a unit step in the last direction.
     changes: [f64; 4],
 }
 
 impl Hinge {
-    /// On the central path.
+    /// A hinge at `margin`, with its values on the central path at `gap`.
     fn new(row: usize, side: f64, weight: f64, margin: f64, gap: f64) -> Self {
         let past = side * margin - 1.0;
         let larger = gap + (past.abs() + past.hypot(2.0 * gap)) / 2.0;

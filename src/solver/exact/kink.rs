@@ -14,11 +14,11 @@ const NARROWING: f64 = 5.0;
 const LAST_SMOOTHING: f64 = 1e-12;
 /// A kink this many times `tol` wide usually leaves a small enough gap.
 const SMOOTHING_PER_TOL: f64 = 1e3;
-/// These three are in widths. A stage ends when no margin would move further than this.
+/// These three are multiples of the smoothing. Newton's method stops when no margin would move further than this.
 const SETTLED: f64 = 0.1;
 /// A row this near the kink has a slope strictly between the two sides', so every minimiser has it on the kink.
 const HELD: f64 = 9.0;
-/// Further from the kink the rounding is not felt.
+/// Further than this from the kink, the rounded loss equals the exact one to nine digits.
 const FELT: f64 = 20.0;
 /// From zero no row is near the kink, and the central path is joined this far up.
 const GAP_FROM_ZERO: f64 = 4.0;

@@ -4,17 +4,19 @@ use super::Objective;
 use crate::numeric::products::dot;
 use crate::solver::convergence::OBJECTIVE_ROUNDING;
 
-/// Wolfe's conditions: the share of the predicted decrease that a step must deliver, and of the slope that it may leave.
+/// Wolfe's conditions: the share of the predicted decrease that a step must deliver, and of the slope that it may
+/// leave.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const SLOPE_LEFT: f64 = 0.3;
-/// A unit step leaves 1 / e of an exponential tail's slope, which is more than that. A step that goes on goes this far.
+/// On an exponential tail a unit step leaves 1 / e of the slope, more than `SLOPE_LEFT`. The search then goes at least
+/// this far.
 const TAIL: f64 = 9.0;
 const LONGEST: f64 = 1e3;
 const MOST_TRIALS: usize = 100;
 /// Lengths tried off a saddle, each a quarter of the last.
 const SADDLE_TRIALS: i32 = 20;
 
-/// Weights, and what the rows make of them.
+/// The rows' margins at some weights, and each row's cost with its two derivatives.
 pub(super) struct Point {
     pub margins: Vec<f64>,
     pub terms: Vec<[f64; 3]>,
@@ -28,12 +30,12 @@ pub(super) struct Line<'a> {
     start: &'a Point,
     smoothing: f64,
     pub direction: Vec<f64>,
-    /// What it does to each margin.
+    /// The change in each margin over a unit step.
     pub shifts: Vec<f64>,
     pub largest_shift: f64,
-    /// The objective's derivative along it.
+    /// The objective's derivative along the direction.
     pub slope: f64,
-    /// The penalty's first two derivatives along it.
+    /// The penalty's first and second derivatives along the direction.
     pull: f64,
     pub stiffness: f64,
 }
@@ -83,7 +85,8 @@ impl<'a> Line<'a> {
     /// A step at which the objective is lower and its slope has mostly gone. Its length is one wherever that will do.
     /// A step that `is_noise` has a slope that means nothing.
     pub fn search(&self, is_noise: bool) -> Step {
-        // The step that undoes a rise promises twice as much, which must still count as rounding or the two would cycle.
+        // The step that undoes a rise promises twice as much, which must still count as rounding or the two would
+        // cycle.
         let rounding = OBJECTIVE_ROUNDING * self.start.size / 4.0;
         let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
         for _ in 0..MOST_TRIALS {

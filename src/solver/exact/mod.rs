@@ -53,7 +53,8 @@ impl Objective<'_> {
         let from_zero = weights.iter().all(|&weight| weight == 0.0);
         if !from_zero && self.value(weights) <= highest {
             let termination = self.minimise_from(weights, smoothing, tol)?;
-            // What is still open is tried from zero, so that the result does not hang on where descent stopped.
+            // A fit that did not settle is tried from zero, so that the result does not depend on where descent
+            // stopped.
             if !self.fit.is_convex() || !(termination.is_rough || termination.status == Status::Unfinished) {
                 return Ok(termination);
             }
@@ -108,7 +109,7 @@ impl HostData {
             .until(&problem.interrupt)
     }
 
-    /// Host memory for this and for one run of Newton's method.
+    /// The host memory that a group's data and one run of Newton's method take.
     pub fn bytes(problem: &Problem) -> u64 {
         let (rows, width) = (problem.rows as u64, problem.width as u64);
         rows * (4 * width + 150) + 16 * width * (width + 512) + (8 * rows * width).min(PARTIAL_GRAM_BYTES as u64)

@@ -9,7 +9,8 @@ use crate::solver::convergence::{NewtonStep, Progress, State};
 use crate::solver::{Status, existence, unboundedness};
 
 pub(super) const MOST_STEPS: usize = 300;
-/// An objective that is not convex can wander for long. It gets this many multiplications, but no fewer steps than this.
+/// An objective that is not convex can wander for long. It gets this many multiplications, but no fewer steps than
+/// this.
 const WANDERING: (usize, usize) = (1 << 31, 30);
 /// A step that moves a margin further would leave its rounding in the margins.
 const LONG_SHIFT: f64 = 100.0;

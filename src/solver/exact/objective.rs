@@ -10,30 +10,30 @@ use crate::objective::{FitObjective, Loss, Weighting};
 
 /// Rows put into one matrix product.
 const PANEL_ROWS: usize = 256;
-/// What a row's loss takes, beside one step for each column.
+/// The time that a row's loss takes, in `parallel`'s steps.
 const LOSS_STEPS: usize = 30;
 /// A weight that is smaller than this, times one plus its penalty, is what rounding in the gradient leaves of zero.
 const RESIDUE: f64 = 1e-14;
 
-/// `[row][column]`.
+/// A matrix as `[row][column]`, in either precision.
 #[derive(Clone, Copy)]
 pub enum FeatureValues<'a> {
     Single(&'a [f32]),
     Double(&'a [f64]),
 }
 
-/// A row that counts.
+/// A row whose weight is not zero.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     start: usize,
     pub sign: f64,
-    /// Its weights on loss(margin) and on loss(-margin), over the number of rows.
+    /// The row's weights on loss(margin) and on loss(-margin), over the number of rows.
     pub own: f64,
     pub mirrored: f64,
 }
 
 impl Row {
-    /// One whose values are signed by its label already.
+    /// A row whose values have been multiplied by its label already.
     pub fn signed(start: usize, own: f64, mirrored: f64) -> Self {
         Self { start, sign: 1.0, own, mirrored }
     }
@@ -49,7 +49,7 @@ pub struct Objective<'a> {
 }
 
 impl<'a> Objective<'a> {
-    /// `penalties` are for l2 = 1, and `weights` have a mean of one.
+    /// `penalties` has each weight's penalty for l2 = 1. The row `weights` have a mean of one.
     pub fn new(
         features: FeatureValues<'a>,
         positive: impl ExactSizeIterator<Item = bool>,
@@ -89,7 +89,7 @@ impl<'a> Objective<'a> {
         objective
     }
 
-    /// Its work then ends once `interrupt` is raised.
+    /// The same objective, whose work ends once `interrupt` is raised.
     pub fn until(self, interrupt: &Interrupt) -> Self {
         Self { interrupt: interrupt.clone(), ..self }
     }
@@ -226,7 +226,7 @@ impl<'a> Objective<'a> {
         gradient
     }
 
-    /// Of the rows, each signed by its label and times the `multiple` for its number.
+    /// The sum over rows of the label times the row times `multiple(row number)`.
     pub(super) fn sum_of_rows(&self, multiple: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
         let (count, width) = (self.rows.len(), self.penalties.len());
         let sums = parallel::map(parallel::ranges(count, parallel::piece_size(count, width)), |rows| {

@@ -7,9 +7,9 @@ use crate::Result;
 
 /// Which rows stay out of the glob.
 pub(super) struct Screen {
-    /// The nearest to the kink for their size, at least this many.
+    /// At least this many, the nearest to the kink in proportion to their norms.
     pub count: usize,
-    /// Any that come this near it.
+    /// Also any whose margin comes this near the kink.
     pub reach: f64,
 }
 
@@ -19,7 +19,7 @@ impl Row {
         (if self.mirrored == 0.0 { margin } else { margin.abs() } - 1.0).abs()
     }
 
-    /// Its weights on the two hinges that are sloped at `margin`.
+    /// The row's weight on each of its two hinges, or zero where that hinge is flat at `margin`.
     fn sloped(&self, margin: f64) -> [f64; 2] {
         [self.own * f64::from(margin < 1.0), self.mirrored * f64::from(margin > -1.0)]
     }
@@ -58,7 +58,8 @@ impl Objective<'_> {
                     || (row.sloped(moved[*index]) == row.sloped(margins[*index])
                         && row.distance(moved[*index]) >= reach)
             };
-            // Of the rows that strayed, those that reach their kink first are the ones that would have stopped the step.
+            // Of the rows that strayed, those that reach their kink first are the ones that would have stopped the
+            // step.
             let strays = self.rows.iter().enumerate().filter(|row| !stays(row));
             candidates =
                 strays.map(|(index, _)| (distances[index] / (moved[index] - margins[index]).abs(), index)).collect();

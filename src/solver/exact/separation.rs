@@ -25,7 +25,7 @@ const SETTLED: f64 = 1e-2;
 const QUICK_STEPS: usize = 6;
 
 impl Objective<'_> {
-    /// `Converged` says that a minimiser exists, and no more.
+    /// Decides whether the rows are quasi-separable. `Converged` here says only that a minimiser exists.
     pub(super) fn examine_separation(&self, point: &Point) -> Result<Termination> {
         let is_held = |row: usize| point.terms[row][0] >= HELD * point.size;
         let [held, others] = [true, false].map(|wanted| self.unit_rows(|row| is_held(row) == wanted));
@@ -61,7 +61,7 @@ impl Objective<'_> {
         })
     }
 
-    /// For a vanishing loss that is not convex. It has a minimiser just when the logistic loss has.
+    /// Minimises a vanishing loss that is not convex, which has a minimiser just when the logistic loss has.
     /// If it has none, `weights` become the logistic fit's.
     pub(super) fn minimise_unless_separated(&self, weights: &mut [f64], settled: f64) -> Result<Termination> {
         let termination = self.newton(weights, 0.0, settled, QUICK_STEPS)?;

@@ -11,18 +11,20 @@ use crate::objective::{FitObjective, Loss};
 use crate::solver::Status;
 use crate::solver::convergence::LEAST_GAP;
 
-/// The largest that is small enough is the best conditioned.
+/// The penalties that are tried in turn. The largest that is small enough is the best conditioned.
 const PENALTIES: [f64; 7] = [1e-6, 1e-8, 1e-10, 1e-12, 1e-14, 1e-16, 1e-18];
-/// An objective this near its minimum is at it.
+/// An objective within this of its minimum counts as minimal.
 const EXCESS: f64 = 2.0 * LEAST_GAP;
-/// `SolverSettings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out exact.
+/// `SolverSettings::tol` for these fits: under a smooth loss, and under one with flat parts, whose ties must come out
+/// exact.
 const TOL: (f64, f64) = (1e-8, 1e-12);
 /// Under a smaller penalty rounding can leave a trace of the start, so the search among minimisers begins afresh.
 const LEAST_TO_FORGET: f64 = 1e-6;
 /// A minimiser is near enough to the next penalty's for its kink to start out this narrow.
 const SMOOTHING: f64 = 0.05;
 
-/// Replaces `weights`, at which minimising ended like `termination`, by that scorer. Says whether it was found.
+/// Replaces `weights`, where minimising ended in `termination`, by the scorer that this module defines. Says whether it
+/// was found.
 /// Without a minimiser those weights are far out, and `start` is a nearer point to begin at.
 pub fn tie_break(
     objective: &Objective,

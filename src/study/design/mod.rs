@@ -1,7 +1,7 @@
 //! A spec, checked once and turned into types. Nothing that runs a study reads the spec again.
 //!
-//! A *shape* is one (n, d). A *cell* is one loss, estimator, penalty and flip rate, and gives one row of results for each
-//! shape. A *scenario* is one shape, or one split of it: trial t is number t / splits of split t % splits.
+//! A *shape* is one (n, d). A *cell* is one loss, estimator, penalty and flip rate, and gives one row of results for
+//! each shape. A *scenario* is one shape, or one split of it: trial t is number t / splits of split t % splits.
 
 mod grid;
 mod noise_model;
@@ -57,7 +57,8 @@ impl Design {
         Ok(design)
     }
 
-    /// The spec in its canonical form, for records and replays: axes sorted, without repeats, and filled in from the data.
+    /// The spec in its canonical form, for records and replays: axes sorted, without repeats, and filled in from the
+    /// data.
     pub fn spec(&self) -> &Spec {
         &self.spec
     }

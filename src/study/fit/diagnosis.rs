@@ -15,7 +15,7 @@ use crate::study::FitSpec;
 
 /// A term that moves scores by less than this share of the most is zero but for rounding.
 const NEGLIGIBLE: f64 = 1e-7;
-/// A verdict needs few digits.
+/// The tolerance of the fits that test for separation, which need few digits.
 const TOL: f64 = 1e-4;
 /// Rows times columns cubed, up to which a separating set of columns is pruned one column at a time.
 const PRUNING_WORK: usize = 1 << 30;
@@ -168,7 +168,8 @@ fn logistic<'a>(table: &'a Table, data: &Dataset, weights: Option<&[f64]>) -> Ob
     Objective::on_table(table, data.labels.iter().copied(), weights, &FitObjective::plain(Loss::Logistic, 0.0))
 }
 
-/// One column if one will do. Else, where that is cheap, a set from which none can be dropped.
+/// Columns that separate the classes: one if one will do, and else, where that is cheap, a set from which none can be
+/// dropped.
 fn separating_columns(data: &Dataset, intercept: bool) -> Vec<usize> {
     let separates = |columns: &[usize]| {
         let matrix = Mat::from_fn(data.rows(), columns.len(), |row, index| data.columns[columns[index]][row]);

@@ -56,9 +56,9 @@ pub struct Claim {
 pub(super) struct Measured {
     pub mean: Option<f64>,
     pub standard_error: Option<f64>,
-    /// The splits behind it, if the paper used a single one.
+    /// The number of splits behind the mean, if the paper used a single one.
     pub splits: usize,
-    /// Why it is no target, if it is none.
+    /// Why the value cannot be compared with its target, if it cannot.
     pub remark: Option<&'static str>,
 }
 

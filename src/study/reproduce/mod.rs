@@ -1,4 +1,4 @@
-//! Both papers' results, as short uses of the public API. docs/papers.md gives the protocols and the errata.
+//! Both papers' results, as short uses of sweeps, fits and batches. docs/papers.md gives the protocols and the errata.
 
 mod claims;
 mod exact;
@@ -60,15 +60,15 @@ pub struct Reproduction {
 
 pub struct Protocol<'a> {
     pub hardware: &'a Hardware,
-    /// Instead of the papers' own numbers of trials.
+    /// The number of trials, if not the papers' own.
     pub trials: Option<usize>,
     pub seed: u64,
-    /// By their names in `DATA_SETS`.
+    /// The public data sets at hand, by their names in `DATA_SETS`.
     pub data: &'a [(&'a str, Dataset)],
 }
 
 impl Protocol<'_> {
-    /// `progress` hears the share of each sweep that is done.
+    /// `progress` is told the share of each sweep that is done.
     pub fn run(&self, name: PaperResult, progress: &mut dyn FnMut(f64)) -> Result<Reproduction> {
         let mut found = Reproduction::default();
         match name {

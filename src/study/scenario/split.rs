@@ -26,7 +26,7 @@ pub struct Split {
     /// The scaled test rows.
     pub test: Mat<f64>,
     pub test_labels: Vec<bool>,
-    /// With a mean of one.
+    /// The test rows' weights, with a mean of one.
     pub test_weights: Option<Arc<[f64]>>,
 }
 
@@ -98,7 +98,8 @@ impl Split {
     }
 }
 
-/// Each row's exposure to boundary noise. The boundary is that of least squares on the clean labels, and distances are over their root mean square.
+/// Each row's exposure to boundary noise. The boundary is that of least squares on the clean labels, and distances are
+/// over their root mean square.
 fn near_boundary(table: &Table, labels: &[bool], weights: Option<&[f64]>, width: f64) -> Vec<f64> {
     let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
     let signs: Vec<_> =

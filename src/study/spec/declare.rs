@@ -1,6 +1,7 @@
 //! The macro that makes `Spec`, `FitSpec` and their options from one list.
 
-/// Declares the flat requests. Each section gives fields to a spec, and becomes a struct of the options that a user gave:
+/// Declares the flat requests. Each section gives fields to a spec, and becomes a struct of the options that a user
+/// gave:
 ///
 /// | Section | Fields of | Options of |
 /// |---|---|---|
@@ -15,6 +16,7 @@ macro_rules! specs {
             /// What a sweep or a threshold study computes. Each field is the command line's option of the same name.
             /// The default is Figure 1 of Lee and Barber, with ten times the trials.
             #[derive(Serialize, Deserialize)]
+            #[serde(default)]
             Spec [
                 /// Which summary is made of the fits.
                 study: Study = Study::Sweep,
@@ -26,6 +28,7 @@ macro_rules! specs {
             /// What a single fit, or each fit of a batch, minimises. Each field is the option of `flipfit fit` of the
             /// same name. The default is logistic regression with an intercept.
             #[derive(Serialize, Deserialize)]
+            #[serde(default)]
             FitSpec [] $($fit)* $($model)* $($solver)*
         );
         specs!(@shared $($model)* $($solver)*);

@@ -26,7 +26,8 @@ specs! {
             d: Vec<usize> = vec![50];
             /// A polynomial in x1, x2, ... that the labels depend on [default: 3*x1+0.5*x2^3; threshold: x1]
             signal: String = "3*x1+0.5*x2^3".into(), "POLYNOMIAL";
-            /// Positive with probability sigmoid(signal), or where the signal is positive [default: logistic; threshold: sign]
+            /// Positive with probability sigmoid(signal), or where the signal is positive [default: logistic;
+            /// threshold: sign]
             labels: Labels = Labels::Logistic;
             /// Flip rates from 0 to 0.5: a list or range [default: 0:0.2:0.01; threshold: a grid around the boundary]
             rho: Vec<f64> = (0..=20).map(|percent| f64::from(percent) / 100.0).collect();
@@ -80,7 +81,8 @@ specs! {
             loss: Loss = Loss::Logistic;
             /// Add L2 / 2 * |w|^2 to the mean loss [default: 0]
             l2: f64 = 0.0;
-            /// `corrected` takes the labels to be flipped at --rho, and `smoothed` fits as if they were [default: plain]
+            /// `corrected` takes the labels to be flipped at --rho, and `smoothed` fits as if they were [default:
+            /// plain]
             estimator: Estimator = Estimator::Plain;
             /// The flip rate that the estimator allows for [default: 0]
             rho: f64 = 0.0;

@@ -11,7 +11,8 @@ use crate::theory::{Minimum, Population};
 
 /// `None` for fits that are not linear in the source's own features, or whose class weights depend on the sample.
 ///
-/// Cells share minimisers: the smoothed objective's mean is the corrupted risk, and the corrected one's is the clean risk.
+/// Cells share minimisers: the smoothed objective's mean is the corrupted risk, and the corrected one's is the clean
+/// risk.
 pub fn minima(design: &Design, shape: &Shape, interrupt: &Interrupt) -> Vec<Option<Minimum>> {
     let (fitting, is_scaled) =
         (&design.fitting, design.sampling.held_out().is_some_and(|held_out| held_out.scale != Scale::None));

@@ -90,7 +90,7 @@ impl Comparison<'_> {
         Ok(findings)
     }
 
-    /// Figure 1 is well conditioned, and is held to more.
+    /// The relative error allowed in weights and risks. Figure 1 is well conditioned, and is held to a tighter one.
     fn solution_tolerance(&self) -> f64 {
         let (shape, figure) = (self.scenario.shape, Spec::default());
         let Spec { n, d, rho, method, tol, max_rounds, trials, first_trial, seed, .. } =
@@ -221,12 +221,13 @@ impl Subject<'_> {
         let (mut status, mut exact) =
             if convex { (reference.0.status, reference.1.to_vec()) } else { (result.status, weights.to_vec()) };
         // A kink, or directions that no row reaches, hide from Newton's method here whether a point is a local minimum.
-        let is_checkable = convex || (!has_kink && !(fit.l2 == 0.0 && scenario.problem.may_lack_rank(group)));
+        let has_free_directions = fit.l2 == 0.0 && scenario.problem.may_lack_rank(group);
+        let is_checkable = convex || !(has_kink || has_free_directions);
         let polished = !fit.loss.is_linear() && is_checkable;
         if polished && (status == Status::Converged || (convex && status == Status::QuasiSeparable)) {
             status = objective.minimise(&mut exact, 0.0, if has_kink { 1e-7 } else { 1e-12 })?.status;
         }
-        // Along a slope that falls for ever, a shallow dip can stop one path and not another.
+        // If the objective is unbounded below and not convex, a shallow dip can stop one path and not another.
         let mut errors =
             vec![(Check::Status, f64::from(status != result.status && (convex || status != Status::Unbounded)), 0.0)];
         if group.table().is_some() && (result.tie_broken || has_kink) && result.status != Status::Unbounded {
@@ -252,8 +253,7 @@ impl Subject<'_> {
             return Ok(errors);
         }
         // Drawn rows that leave directions free give Newton's method here no one minimiser to find.
-        let exact =
-            if convex && fit.l2 == 0.0 && scenario.problem.may_lack_rank(group) { reference.1.to_vec() } else { exact };
+        let exact = if convex && has_free_directions { reference.1.to_vec() } else { exact };
         errors.push((Check::Weights, distance(weights, &exact), tolerance));
         if let (GroupData::Drawn(address), Some(risks)) = (&group.data, scenario.shape.risks()) {
             let scorer = risks.scorer(*address);
@@ -276,7 +276,7 @@ pub(super) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
-/// Over the norm of `exact`.
+/// The distance between the vectors, over the norm of `exact`.
 fn distance(found: &[f64], exact: &[f64]) -> f64 {
     let squares = found.iter().zip(exact).map(|(found, exact)| (found - exact).powi(2));
     squares.sum::<f64>().sqrt() / dot(exact, exact).sqrt().max(1e-12)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::study::design::{Cell, PlannedFit};
 use crate::study::{Scenario, Spec};
 
-/// docs/verify.md defines each.
+/// A kind of comparison. docs/verify.md defines each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Check {
@@ -25,10 +25,10 @@ pub enum Check {
     KernelScores,
 }
 
-/// One fit.
+/// Which fit a finding is about.
 #[derive(Clone, Debug)]
 pub struct Place {
-    /// The one trial of the one shape that holds it. It keeps all cells, which share their sums on a GPU.
+    /// The spec of the fit's one trial and one shape. It keeps all cells, which share their sums on a GPU.
     pub replay: Spec,
     pub cell: Cell,
 }

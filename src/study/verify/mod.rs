@@ -53,7 +53,7 @@ impl Verification {
         Ok(self)
     }
 
-    /// `progress` hears the share of the sweeps that is done.
+    /// `progress` is told the share of the sweeps that is done.
     pub fn run(&self, progress: &mut dyn FnMut(f64)) -> Result<Findings> {
         let mut findings = Findings::default();
         for (index, sweep) in self.sweeps.iter().enumerate() {

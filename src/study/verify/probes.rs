@@ -19,7 +19,7 @@ pub enum Probe {
 
 /// What a backend finds at a probe.
 pub struct Reading {
-    /// By slot, as are the others.
+    /// The reports, by slot. The gradients are `[slot][column]`.
     pub reports: Vec<Report>,
     pub gradients: Vec<f64>,
 }

@@ -26,7 +26,8 @@ pub fn built_in() -> Vec<Spec> {
         Spec { rho: vec![0.0], trials: 5, ..shape(60, 50, 1) },
         Spec { intercept: true, signal: "1+x1*x2-x3".into(), ..shape(1001, 75, 33) },
         Spec { labels: Labels::Sign, signal: "x1^2+x2-1".into(), independent: true, trials: 1, ..shape(100_003, 3, 2) },
-        // The two-pass kernels: a full group over several tiles, d > n, and their narrowest on a shared, weighted table.
+        // The two-pass kernels: a full group over several tiles, d > n, and their narrowest on a shared, weighted
+        // table.
         Spec { l2: vec![0.05], trials: 1, ..shape(333, 261, 32) },
         Spec { l2: vec![0.1], trials: 1, ..shape(37, 1030, 2) },
         Spec {
