@@ -82,6 +82,10 @@ macro_rules! specs {
     (@override $name:ident [$($spec:ident)*] $fields:tt) => { $(specs!(@override_one $name $spec $fields);)* };
     (@override_one $name:ident $spec:ident { $($field:ident)* }) => {
         impl Overrides<$spec> for $name {
+            fn of(spec: &$spec) -> Self {
+                Self { $($field: Some(Clone::clone(&spec.$field)),)* }
+            }
+
             fn apply(&self, spec: &mut $spec) {
                 $(if let Some(value) = &self.$field { spec.$field.clone_from(value); })*
             }
@@ -92,6 +96,9 @@ pub(super) use specs;
 
 /// Options that set fields of the spec `S`.
 pub trait Overrides<S> {
+    /// Every option, with its value in `spec`.
+    fn of(spec: &S) -> Self;
+
     /// Overwrites the fields whose options were given.
     fn apply(&self, spec: &mut S);
 }

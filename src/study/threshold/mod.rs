@@ -8,6 +8,7 @@ mod rows;
 
 use super::Spec;
 use super::design::Shape;
+use super::spec::{Overrides, SolverOptions, TrialOptions};
 use crate::Result;
 use crate::error::require;
 use crate::numeric::parallel;
@@ -25,38 +26,9 @@ pub fn theorem_rate(n: usize, d: usize) -> f64 {
 
 /// Refuses a spec that sets a field which the study does not vary.
 pub(super) fn check(spec: &Spec) -> Result<()> {
-    let Spec {
-        n,
-        d,
-        signal,
-        labels,
-        rho,
-        independent,
-        trials,
-        first_trial,
-        seed,
-        method,
-        tol,
-        max_rounds,
-        intercept,
-        ..
-    } = spec.clone();
-    let plain = Spec {
-        n,
-        d,
-        signal,
-        labels,
-        rho,
-        independent,
-        trials,
-        first_trial,
-        seed,
-        method,
-        tol,
-        max_rounds,
-        intercept,
-        ..Spec::threshold()
-    };
+    let mut plain = Spec::threshold();
+    TrialOptions::of(spec).apply(&mut plain);
+    SolverOptions::of(spec).apply(&mut plain);
     require(
         *spec == plain,
         "study",
