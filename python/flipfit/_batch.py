@@ -47,7 +47,8 @@ def _labels(y: NDArray[Any]) -> NDArray[np.int8]:
 
 def _row_weights(given: ArrayLike, for_each_trial: tuple[int, ...], for_each_fit: tuple[int, ...]) -> NDArray[Any]:
     weights = np.asarray(_unmasked(given), dtype=float)
-    if weights.shape not in (for_each_trial, for_each_fit) and weights.squeeze().shape != for_each_fit[-1:]:
+    is_one_vector = weights.size == max(weights.shape, default=1) == for_each_fit[-1]
+    if not is_one_vector and weights.shape not in (for_each_trial, for_each_fit):
         raise ValueError(f"row_weights must be (n,), (trials, n) or of Y's shape {for_each_fit}, not {weights.shape}")
     return aligned(weights).ravel()
 

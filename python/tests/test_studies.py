@@ -77,6 +77,11 @@ def test_values_keep_their_meaning_whatever_their_type():
     assert "rho_negative" in inspect.signature(flipfit.sweep).parameters and "first_trial:" in flipfit.threshold.__doc__
 
 
+def test_any_column_can_be_named(data):
+    frame = pd.DataFrame({"": np.argsort(data[1]), "a": data[0][:, 0], True: data[1]})
+    assert (flipfit.sweep(frame, label=True, ignore=[""], **SMALL).summary.d == 1).all()
+
+
 def test_every_form_of_the_data_gives_one_result(data, tmp_path):
     x, y = data[0].round(6), data[1]
     frame = pd.DataFrame(x, columns=list("abcd")).assign(y=np.where(y, "spam", "ham"))

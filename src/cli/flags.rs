@@ -6,6 +6,9 @@ use clap::{Arg, ArgAction, ArgMatches};
 
 use crate::options::{Declaration, Field, Form, Options, Value};
 
+/// Text options whose value may start with a minus sign. After any other, such a word is the next flag.
+const SIGNED_TEXT: [&str; 2] = ["signal", "positive"];
+
 /// A request, as a part of a subcommand's arguments.
 pub struct Flags<T>(pub T);
 
@@ -25,7 +28,9 @@ fn arguments(Declaration { name, help, heading, value_name, form, choices, check
             let value = Value::Text(text);
             check(&value).map(|()| value)
         };
-        argument.allow_hyphen_values(form == Form::Single).value_parser(OsStringValueParser::new().try_map(checked))
+        argument
+            .allow_hyphen_values(form == Form::Numbers || SIGNED_TEXT.contains(&name))
+            .value_parser(OsStringValueParser::new().try_map(checked))
     } else {
         argument.value_parser(PossibleValuesParser::new(choices).map(|word| Value::Text(word.into())))
     }]
@@ -42,7 +47,7 @@ fn given(Declaration { name, form, .. }: &Declaration, matches: &ArgMatches) -> 
             (matches.get_flag(name) || matches.get_flag(&negation(name))).then(|| Value::Flag(matches.get_flag(name)))
         }
         Form::Words => matches.get_many(name).map(|words| Value::List(words.cloned().collect())),
-        Form::Single | Form::Path => matches.get_one(name).cloned(),
+        Form::Numbers | Form::Text => matches.get_one(name).cloned(),
     }
 }
 

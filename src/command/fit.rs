@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::inputs::read_rows;
 use crate::Result;
 use crate::data::unused_name;
-use crate::estimate::{Kernel, Scorer};
+use crate::estimate::Scorer;
 use crate::io::data::{Encoding, Selection};
 use crate::io::{self, ModelFile};
 use crate::objective::Loss;
@@ -33,9 +33,7 @@ options! {
 impl FitOptions {
     pub fn spec(&self) -> FitSpec {
         let mut spec = FitSpec::default();
-        if self.model.kernel == Some(Kernel::Rbf) {
-            (spec.loss, spec.intercept) = (Loss::Unhinged, false);
-        }
+        (spec.loss, spec.intercept) = self.model.implied_defaults().unwrap_or((spec.loss, spec.intercept));
         self.objective.apply(&mut spec);
         self.model.apply(&mut spec);
         self.solver.apply(&mut spec);

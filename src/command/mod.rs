@@ -8,11 +8,13 @@ mod folders;
 mod inputs;
 mod predict;
 mod remote;
+mod replay;
 mod reproduce;
 mod results;
 mod run;
 mod spelling;
 mod sweep;
+mod unused;
 mod verify;
 
 pub use devices::{Devices, devices};

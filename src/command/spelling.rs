@@ -15,15 +15,20 @@ pub(super) fn changed<T: Serialize>(wanted: &T, defaults: &T) -> impl Iterator<I
     fields.into_iter().filter(move |(name, value)| defaults[name] != *value)
 }
 
+/// A value as it is written on the command line, before any quoting.
+pub(super) fn as_word(value: &Json) -> String {
+    match value {
+        Json::String(text) => text.clone(),
+        Json::Array(items) => items.iter().map(as_word).collect::<Vec<_>>().join(","),
+        _ => value.to_string(),
+    }
+}
+
 /// The flags that turn `defaults` into `wanted`, quoted for a shell.
 pub(super) fn as_flags<T: Serialize>(wanted: &T, defaults: &T) -> Vec<String> {
-    let word = |value: &Json| value.as_str().map_or_else(|| value.to_string(), String::from);
     let flag = |(name, value): (String, Json)| match (name.replace('_', "-"), value) {
         (name, Json::Bool(on)) => format!("--{}{name}", if on { "" } else { "no-" }),
-        (name, Json::Array(items)) => {
-            format!("--{name} {}", quote(&items.iter().map(word).collect::<Vec<_>>().join(",")))
-        }
-        (name, value) => format!("--{name} {}", quote(&word(&value))),
+        (name, value) => format!("--{name} {}", quote(&as_word(&value))),
     };
     changed(wanted, defaults).map(flag).collect()
 }
@@ -58,6 +63,10 @@ pub fn as_keywords(message: &str) -> String {
         is_quoted ^= word.matches('`').count() % 2 == 1;
         let (flag, punctuation) = parts(word);
         let name = flag.strip_prefix("--").filter(|_| !is_quoted).map(|name| name.replace('-', "_"));
+        if let Some(switch) = name.as_deref().and_then(|name| name.strip_prefix("no_")) {
+            spelt.push(format!("`{switch}=False`{punctuation}"));
+            continue;
+        }
         let Some(Declaration { name, choices, .. }) =
             OPTIONS.iter().find(|option| Some(option.name) == name.as_deref())
         else {

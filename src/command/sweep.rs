@@ -1,17 +1,10 @@
 //! The requests of `sweep` and `threshold`, and how they and a folder's earlier run make a spec.
 
-use std::path::PathBuf;
-
 use super::inputs::Inputs;
 use super::run::RunOptions;
-use super::spelling::{as_flags, changed, quote};
 use super::{Frames, Job};
 use crate::data::FeatureKind;
-use crate::error::require;
-use crate::estimate::Kernel;
-use crate::io::data::Selection;
 use crate::io::run_folder::Manifest;
-use crate::objective::Loss;
 use crate::options::{named, options};
 use crate::study::spec::{DesignOptions, ModelOptions, Overrides, SolverOptions, TrialOptions};
 use crate::study::{Design, Noise, Spec, Study, SweepData};
@@ -128,16 +121,18 @@ impl SweepOptions {
         self.design.apply(&mut spec);
         self.model.apply(&mut spec);
         self.solver.apply(&mut spec);
-        self.refuse_unused(&spec, has_data, frames.test.is_some() || self.inputs.test.is_some())?;
+        self.refuse_for_other_data(has_data, frames.test.is_some() || self.inputs.test.is_some())?;
 
         let (mut notes, remembered) = (Vec::new(), has_data.then(|| inputs.to_remember(&frames)));
         let data = inputs.load(frames, spec.intercept, &mut notes)?;
         spec.data = data.as_ref().map(SweepData::summary);
-        Ok(Loaded { design: Design::new(&spec)?, data, inputs, remembered, notes })
+        let design = Design::new(&spec)?;
+        self.refuse_for_other_design(&design)?;
+        Ok(Loaded { design, data, inputs, remembered, notes })
     }
 
     /// The defaults that the choice of data, noise and kernel imply.
-    fn defaults(&self, has_data: bool) -> Spec {
+    pub(super) fn defaults(&self, has_data: bool) -> Spec {
         let mut spec = match (self.source, self.design.features) {
             _ if has_data => Spec::for_data(),
             (Some(Preset::Mease), _) => Spec::mease(),
@@ -149,82 +144,9 @@ impl SweepOptions {
         } else if self.design.rho_negative.is_some() {
             spec.noise = Noise::Class;
         }
-        if self.model.kernel == Some(Kernel::Rbf) {
-            (spec.loss, spec.intercept) = (vec![Loss::Unhinged], false);
+        if let Some((loss, intercept)) = self.model.implied_defaults() {
+            (spec.loss, spec.intercept) = (vec![loss], intercept);
         }
         spec
-    }
-
-    /// Refuses an option that was given but would have no effect. A spec alone cannot tell, since it holds every
-    /// default.
-    fn refuse_unused(&self, spec: &Spec, has_data: bool, has_test: bool) -> Result<()> {
-        let Self { trials, design, inputs, source, .. } = self;
-        let first_given =
-            |options: &[(&'static str, bool)]| options.iter().find(|(_, is_given)| *is_given).map(|(name, _)| *name);
-        let shapes_atoms = [("gamma", design.gamma.is_some()), ("masses", design.masses.is_some())];
-        let synthetic = [
-            ("d", trials.d.is_some()),
-            ("signal", trials.signal.is_some()),
-            ("labels", trials.labels.is_some()),
-            ("features", design.features.is_some()),
-            ("source", source.is_some()),
-        ];
-        if let Some(name) = first_given(&[&synthetic[..], &shapes_atoms].concat()).filter(|_| has_data) {
-            return Err(Error::Conflict(format!("--{name} is for synthetic data, and cannot be used with --data")));
-        }
-        let of_files = [
-            ("test", has_test),
-            ("test-fraction", design.test_fraction.is_some()),
-            ("rate-column", inputs.rate_column.is_some()),
-        ];
-        let of_column = |(name, value): (String, serde_json::Value)| format!("--{} ({value})", name.replace('_', "-"));
-        let of_columns = changed(&inputs.columns, &Selection::default()).map(of_column);
-        if let Some(flag) = first_given(&of_files)
-            .map(|name| format!("--{name}"))
-            .into_iter()
-            .chain(of_columns)
-            .next()
-            .filter(|_| !has_data)
-        {
-            return Err(Error::Conflict(format!("{flag} needs a file: give --data")));
-        }
-        if has_test && design.test_fraction.is_some() {
-            return Err(Error::Conflict("--test cannot be used with --test-fraction".into()));
-        }
-        let has_atoms = spec.features == Spec::long_servedio().features;
-        require(
-            has_atoms || first_given(&shapes_atoms).is_none(),
-            "features",
-            spec.features,
-            "--gamma and --masses are for --source long-servedio",
-        )?;
-        let is_used = design.boundary_width.is_none() || spec.noise == Noise::Boundary;
-        require(is_used, "noise", spec.noise, "--boundary-width is for --noise boundary")
-    }
-
-    /// The flags that give `spec`, on the same files as these options.
-    pub(super) fn flags_for(&self, spec: &Spec) -> Vec<String> {
-        let mut implied = Self { source: None, ..self.clone() };
-        implied.design.features = Some(spec.features);
-        let defaults = Spec {
-            n: Vec::new(),
-            d: if spec.data.is_some() { spec.d.clone() } else { Vec::new() },
-            data: spec.data.clone(),
-            features: Spec::default().features,
-            trials: 0,
-            ..implied.defaults(spec.data.is_some())
-        };
-        // Data that was in memory has no path, and a word stands where one would go.
-        let path = |name: &str, path: &Option<PathBuf>| {
-            format!("--{name} {}", quote(&path.as_ref().map_or(name.into(), |path| path.to_string_lossy())))
-        };
-        let Inputs { data, test, rate_column, columns } = &self.inputs;
-        let files = [
-            spec.data.as_ref().map(|_| path("data", data)),
-            spec.data.as_ref().and_then(|summary| summary.test_rows).map(|_| path("test", test)),
-            rate_column.as_ref().map(|column| format!("--rate-column {}", quote(column))),
-        ];
-        [files.into_iter().flatten().collect(), as_flags(columns, &Selection::default()), as_flags(spec, &defaults)]
-            .concat()
     }
 }

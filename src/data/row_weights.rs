@@ -28,7 +28,7 @@ pub fn check(option: &'static str, weights: Option<&[f64]>, rows: usize) -> Resu
     let Some(weights) = weights else { return Ok(()) };
     require(weights.len() == rows, option, format!("{} weights", weights.len()), format!("there are {rows} rows"))?;
     weights.iter().try_for_each(|weight| {
-        require((0.0..=1e100).contains(weight), option, weight, "a weight must be finite and not negative")
+        require((0.0..=1e100).contains(weight), option, format!("{weight:?}"), "a weight must be from 0 to 1e100")
     })?;
     require(weights.iter().any(|&weight| weight > 0.0), option, 0, "all weights are zero")
 }

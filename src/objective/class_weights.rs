@@ -53,10 +53,7 @@ impl FromStr for ClassWeights {
 
 impl OptionValue for ClassWeights {
     fn read(value: &Value) -> Parsed<Self> {
-        match value {
-            Value::Text(_) => String::read(value)?.parse(),
-            _ => OptionValue::read(value).map(Self::Fixed),
-        }
+        String::read(value).map_or_else(|_| OptionValue::read(value).map(Self::Fixed), |text| text.parse())
     }
 }
 

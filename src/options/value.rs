@@ -30,7 +30,7 @@ pub enum Value {
 impl Display for Value {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Flag(flag) => flag.fmt(formatter),
+            Self::Flag(flag) => formatter.write_str(if *flag { "True" } else { "False" }),
             Self::Integer(integer) => integer.fmt(formatter),
             Self::Real(real) => write!(formatter, "{real:?}"),
             Self::Text(text) => text.display().fmt(formatter),
@@ -44,17 +44,17 @@ impl Display for Value {
 pub enum Form {
     /// `--name` or `--no-name`.
     Switch,
-    /// With one value, which may start with a minus sign.
-    Single,
-    /// With one path.
-    Path,
+    /// With numbers, which may start with a minus sign.
+    Numbers,
+    /// With one word or path.
+    Text,
     /// With words between commas, any number of times.
     Words,
 }
 
 /// A type that an option can have.
 pub trait OptionValue: Sized {
-    const FORM: Form = Form::Single;
+    const FORM: Form = Form::Numbers;
 
     /// The words that it takes, if it is a choice among some.
     fn choices() -> Vec<&'static str> {
@@ -68,6 +68,8 @@ pub trait OptionValue: Sized {
 pub trait Choice: VariantArray + Copy + Into<&'static str> {}
 
 impl<T: Choice> OptionValue for T {
+    const FORM: Form = Form::Text;
+
     fn choices() -> Vec<&'static str> {
         T::VARIANTS.iter().map(|&variant| variant.into()).collect()
     }
@@ -104,6 +106,8 @@ impl OptionValue for bool {
 }
 
 impl OptionValue for String {
+    const FORM: Form = Form::Text;
+
     fn read(value: &Value) -> Parsed<Self> {
         match value {
             Value::List(items) if items.len() != 1 => Err("it takes one value".into()),
@@ -114,11 +118,12 @@ impl OptionValue for String {
 }
 
 impl OptionValue for PathBuf {
-    const FORM: Form = Form::Path;
+    const FORM: Form = Form::Text;
 
     fn read(value: &Value) -> Parsed<Self> {
         match value {
             Value::Text(text) if !text.is_empty() => Ok(text.into()),
+            Value::Integer(number) => Ok(number.to_string().into()),
             _ => Err("it must be a path".into()),
         }
     }
@@ -190,9 +195,11 @@ impl OptionValue for Vec<String> {
     const FORM: Form = Form::Words;
 
     fn read(value: &Value) -> Parsed<Self> {
-        items(value, |text| {
-            Ok(text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect())
-        })
+        // Empty text is no names, but an item of a list may be the empty name.
+        if *value == Value::Text(OsString::new()) {
+            return Ok(Vec::new());
+        }
+        items(value, |text| Ok(text.split(',').map(|word| word.trim().into()).collect()))
     }
 }
 
@@ -218,6 +225,7 @@ mod tests {
         assert_eq!(Vec::<f64>::read(&typed), Ok(vec![0.0, 0.1, 0.2, 0.3]));
         assert_eq!(Vec::<f64>::read(&Value::Text("0,0.1,0.2,0.3".into())), Ok(vec![0.0, 0.1, 0.2, 0.3]));
         assert_eq!(u64::read(&Value::Integer(u64::MAX.into())), Ok(u64::MAX));
+        assert_eq!(Vec::<String>::read(&Value::List(vec![Value::Text("".into())])), Ok(vec![String::new()]));
         assert_eq!(usize::read(&Value::Real(1e6)), Ok(1_000_000));
     }
 

@@ -19,7 +19,7 @@ use super::FitSpec;
 use super::design::MAX_FEATURES;
 use crate::Result;
 use crate::data::{LARGEST_VALUE, Scale, row_weights};
-use crate::error::{require, require_count};
+use crate::error::require;
 use crate::estimate::{Estimates, Fitter, Fitting, Kernel, Preparation, Task, TrainingSet};
 use crate::runtime::{Engine, Hardware, Worker, cut_at_multiples};
 use crate::solver::{GROUP_LIMIT, Matrices, Problem, Status};
@@ -87,7 +87,7 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         let Self { x, y, n, d, .. } = *self;
         let is_whole = n.checked_mul(d).is_some_and(|entries| entries > 0 && !x.is_empty() && x.len() % entries == 0);
         require(is_whole, "x", x.len(), "it must hold whole matrices, with a row and a column at least")?;
-        require_count("d", d, MAX_FEATURES)?;
+        require(d <= MAX_FEATURES, "x", format!("{d} columns"), format!("the limit is {MAX_FEATURES}"))?;
         let (trials, fits) = (x.len() / (n * d), y.len() / n);
         let whole_vectors = format!("it must hold whole vectors of {n} labels for each of {trials} trials");
         require(!y.is_empty() && y.len() % (trials * n) == 0, "y", y.len(), whole_vectors)?;
@@ -103,7 +103,11 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             format!("{} weights", weights.len()),
             lengths,
         )?;
-        weights.chunks(n).try_for_each(|weights| row_weights::check("row-weights", Some(weights), n))?;
+        for (index, vector) in weights.chunks(n).enumerate() {
+            let is_empty = weights.len() > n && vector.iter().all(|&weight| weight == 0.0);
+            require(!is_empty, "row-weights", format!("vector {index}, from 0"), "all its weights are zero")?;
+            row_weights::check("row-weights", Some(vector), n)?;
+        }
         let sets = trials.max(weights.len() / n);
         Ok((sets, fits / sets))
     }

@@ -32,6 +32,7 @@ fn bad_input_is_refused_with_the_flag_and_the_value() {
         ("--threshold tuned", "--threshold", "tuned"),
         ("--clean-fraction 2", "--clean-fraction", "2"),
         ("--label y", "--label", "y"),
+        ("--label --quiet", "--label", "a value is required"),
         ("--keep fits", "--keep", "fits"),
         ("--shard 3/3", "--shard", "3/3"),
         ("--memory 1KiB", "--memory", "1.0 KiB"),

@@ -14,7 +14,7 @@ use commits::{Contents, KeptFits};
 use crate::Result;
 use crate::objective::Estimator;
 use crate::study::sweep::SweepResult;
-use crate::study::{Design, Spec, TrialRange};
+use crate::study::{Design, TrialRange};
 
 pub use folder::RunFolder;
 pub use manifest::Manifest;
@@ -41,8 +41,9 @@ pub fn read(path: &Path) -> Result<(SweepResult, Vec<String>)> {
 /// A warning for a folder with commits of format 1. They were written by a solver whose results hold only for the plain
 /// logistic loss on drawn data.
 fn provenance(design: &Design, contents: &Contents) -> Vec<String> {
-    let spec = design.spec();
-    let may_be_wrong = spec.is_held_out() || spec.loss != Spec::default().loss || spec.estimator != [Estimator::Plain];
+    let may_be_wrong = design.sampling.held_out().is_some()
+        || design.grid.estimators != [Estimator::Plain]
+        || !design.grid.losses.iter().all(|loss| loss.is_convex() && loss.vanishes());
     let note = "the folder holds fits by flipfit 0.1.0, some of which were wrong: CHANGELOG.md lists the runs to repeat in a new folder";
     Vec::from_iter((contents.has_format_1 && may_be_wrong).then(|| note.into()))
 }

@@ -1,4 +1,4 @@
-//! A spec, checked once and turned into types. Nothing that runs a study reads the spec again.
+//! A spec, checked once and turned into types. Fits are run and scored from those, never from the spec.
 //!
 //! A *shape* is one (n, d). A *cell* is one loss, estimator, penalty and flip rate, and gives one row of results for
 //! each shape. A *scenario* is one shape, or one split of it: trial t is number t / splits of split t % splits.

@@ -160,7 +160,7 @@ impl Generator {
             spec.d.iter().map(|&d| spec.features.with(&Parameters { d, gamma, masses })).collect::<Result<Vec<_>>>()?;
         let features = for_each_d.swap_remove(0);
         let is_continuous = features.atoms().is_empty();
-        let no_boundary = format!("--features {} has only a few points, and no boundary to be near", spec.features);
+        let no_boundary = "these features are only a few points, with no boundary to be near";
         require(is_continuous || noise != Noise::Boundary, "noise", noise, no_boundary)?;
 
         let refuse = |reason: String| Error::input("signal", &spec.signal, reason);

@@ -42,7 +42,7 @@ impl FitSpec {
     /// Checks the spec.
     pub(super) fn fitting(&self) -> Result<Fitting> {
         self.estimator.check(self.rho)?;
-        let no_rate = "a single fit flips no labels: a rate is for --estimator smoothed or corrected";
+        let no_rate = "a single fit flips no labels: a rate is for --estimator smoothed or --estimator corrected";
         require(self.rho == 0.0 || self.estimator != Estimator::Plain, "rho", self.rho, no_rate)?;
         check_l2(self.l2)?;
         self.shared().fitting(&[self.loss])

@@ -106,7 +106,7 @@ specs! {
     }
     solver {
         "Solver" {
-            /// Fixes the data, the flips, the splits and the random starts, on every backend [default: 0]
+            /// Fixes whatever is random, on every backend: synthetic data, flips, splits and starting points [default: 0]
             seed: u64 = 0;
             /// L-BFGS or plain gradient descent, both with Armijo steps [default: lbfgs]
             method: Method = Method::Lbfgs;
@@ -157,6 +157,13 @@ impl Default for Spec {
 impl Default for FitSpec {
     fn default() -> Self {
         Self { intercept: true, ..Self::declared_defaults() }
+    }
+}
+
+impl ModelOptions {
+    /// The default loss, and whether there is an intercept by default, where the kernel decides them.
+    pub fn implied_defaults(&self) -> Option<(Loss, bool)> {
+        (self.kernel == Some(Kernel::Rbf)).then_some((Loss::Unhinged, false))
     }
 }
 
