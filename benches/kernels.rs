@@ -44,10 +44,10 @@ fn risks(criterion: &mut Criterion) {
     let source = Design::new(&Spec::default()).unwrap().shapes.remove(0).source.unwrap();
     let weights: Vec<_> = [3.0, 1.2].into_iter().chain([0.2; 48]).collect();
     criterion.bench_function("risks/set up", |bencher| {
-        bencher.iter(|| Risks::new(&source).scorer(source.address(0, 0))(Loss::Logistic, &weights))
+        bencher.iter(|| Risks::new(&source).of_fits(source.address(0, 0))(Loss::Logistic, &weights))
     });
     let risks = Risks::new(&source);
-    let scorer = risks.scorer(source.address(0, 0));
+    let scorer = risks.of_fits(source.address(0, 0));
     criterion.bench_function("risks/score", |bencher| bencher.iter(|| scorer(Loss::Logistic, &weights)));
 }
 

@@ -15,7 +15,7 @@ pub use crate::solver::batch::solve;
 pub use crate::solver::problem::{Group, Problem};
 pub use crate::statistics::{Ranked, Ties};
 pub use crate::study::{Design, GroupPlan, Scenario, Shard};
-pub use crate::theory::{NormalMixture, Risks, Score, phase};
+pub use crate::theory::{CleanRisks, NormalMixture, Risks, phase};
 
 pub mod gpu {
     pub use crate::backend::gpu::*;

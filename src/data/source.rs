@@ -37,6 +37,17 @@ impl Labels {
             Self::Sign => signal.signum(),
         }
     }
+
+    /// `signal`, whose terms' sizes add up to `size`. Under sign labels one that is on the boundary is moved just to the
+    /// positive side if the row's `tie_feature` is above zero, and else to the negative.
+    #[inline(always)]
+    pub(crate) fn break_tie(self, signal: f64, size: f64, tie_feature: f32) -> f64 {
+        match self == Self::Sign && signal.abs() <= TIE * size {
+            true if tie_feature > 0.0 => f64::MIN_POSITIVE,
+            true => -f64::MIN_POSITIVE,
+            false => signal,
+        }
+    }
 }
 
 /// How the n rows and d features of a synthetic data set are drawn.
@@ -152,8 +163,8 @@ impl Draw<'_> {
             let chances = dispatch!(Level::new(), simd => sigmoids(simd, signals));
             (0..BLOCK_ROWS).for_each(|row| clean[row] = uniform(label_draws[row]) < chances[row]);
         } else {
-            for (row, &at_a_tie) in self.columns[self.tie_column].iter().enumerate() {
-                clean[row] = if signals[row].abs() <= TIE * sizes[row] { at_a_tie > 0.0 } else { signals[row] > 0.0 };
+            for (row, &tie_feature) in self.columns[self.tie_column].iter().enumerate() {
+                clean[row] = Labels::Sign.break_tie(signals[row], sizes[row], tie_feature) > 0.0;
             }
         }
         if source.boundary_width.is_some() {

@@ -38,7 +38,7 @@ impl Candidate<'_> {
         let curvature = CURVED * fit.curvature();
         let needed = self.gradient_bound / radius + WHITENESS * curvature;
         let [low, high] = [-1.0, 1.0].map(|side| side * curved_up_to(fit, curvature, side));
-        // Each row that can fall short, and its share of the Hessian times by how much.
+        // The rows whose curvature can fall below `curvature` within the ball, each with its weight times that shortfall.
         let mut short = Vec::new();
         for (row, (score, norm)) in scores.iter().zip(&table.norms).enumerate() {
             let margin = score * f64::from(2 * i8::from(positive(row)) - 1);

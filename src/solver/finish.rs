@@ -72,7 +72,7 @@ fn is_in_doubt(problem: &Problem, fit: &FitObjective, result: &FitResult) -> boo
     match result.status {
         Status::Unbounded => false,
         Status::Unfinished => true,
-        // Drawn data gets only a verdict, and a table gets a scorer too.
+        // Such a fit is scored only on a table, where Newton's method must first find the scorer that stands for it.
         Status::Separable | Status::QuasiSeparable => on_a_table,
         Status::Converged => on_a_table || !fit.is_settled_by_gradient(),
     }

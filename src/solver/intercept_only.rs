@@ -68,7 +68,8 @@ impl<'a> InterceptOnly<'a> {
         }
     }
 
-    /// The best under a loss with its kink at one. Between equal pulls all from -1 to 1 do as well.
+    /// The best constant score under the hinge: -1 or 1, for the heavier class. If the two weigh the same, every score
+    /// between those is as good, and it is 0.
     fn score(&self) -> f64 {
         let lead = self.pulls[1] - self.pulls[0];
         if lead.abs() > NO_WEIGHT { lead.signum() } else { 0.0 }

@@ -31,7 +31,7 @@ pub struct Problem {
     pub exact: bool,
     /// Makes a float64 backend, for the fits whose path must not depend on rounding.
     pub reference: fn(&Problem) -> Box<dyn Backend>,
-    /// The most fits in one group. FitObjective `k` of group `g` has slot `g * group_size + k`.
+    /// The most fits in one group. Fit `k` of group `g` has slot `g * group_size + k`.
     pub group_size: usize,
     pub settings: SolverSettings,
     pub interrupt: Interrupt,
@@ -77,7 +77,7 @@ impl Problem {
 
     /// Whether drawn rows may leave some direction of the weights free.
     pub fn may_lack_rank(&self, group: &Group) -> bool {
-        self.source().is_some_and(|source| self.present_rows(group) < self.width || !source.features.atoms().is_empty())
+        self.source().is_some_and(|source| self.present_rows(group) < self.width || !source.features.is_continuous())
     }
 }
 

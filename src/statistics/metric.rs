@@ -30,9 +30,9 @@ pub enum Metric {
 
 impl Metric {
     /// The metrics whose differences between two fits to the same trial are summed too.
-    pub const PAIRED: [Self; 4] = [Self::Risk, Self::Error, Self::BalancedError, Self::Auc];
+    pub const PAIRED: &[Self] = &[Self::Risk, Self::Error, Self::BalancedError, Self::Auc];
     /// The metrics that `--keep` saves for each fit.
-    pub const KEPT: [Self; 6] = [Self::Risk, Self::Error, Self::BalancedError, Self::Auc, Self::Norm, Self::FlipRate];
+    pub const KEPT: &[Self] = &[Self::Risk, Self::Error, Self::BalancedError, Self::Auc, Self::Norm, Self::FlipRate];
 }
 
 /// One fit's metrics. One that does not apply is NaN.

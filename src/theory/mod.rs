@@ -17,4 +17,4 @@ pub use minimum::Minimum;
 pub use normal_mixture::NormalMixture;
 pub use points::Points;
 pub use population::Population;
-pub use risks::{Risks, Score};
+pub use risks::{CleanRisks, Risks};

@@ -38,7 +38,9 @@ impl Points {
     pub(super) fn of_atoms(atoms: &[Atom], source: &Source) -> Self {
         let mut points = Self { penalties: vec![1.0; 2], ..Self::default() };
         for atom in atoms {
-            points.push(&atom.point, atom.mass, source.signal.evaluate(&atom.point.map(|x| [x as f32])).0[0]);
+            let columns = atom.point.map(|x| [x as f32]);
+            let ([signal], [size]) = source.signal.evaluate(&columns);
+            points.push(&atom.point, atom.mass, source.labels.break_tie(signal, size, columns[source.tie_column()][0]));
         }
         points
     }

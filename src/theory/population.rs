@@ -155,7 +155,8 @@ impl Population<'_> {
     }
 }
 
-/// Where the least risk is zero, or no better than at zero, the minimiser is not unique and a start would show.
+/// The minimiser over a few of the points, as a start for the fit to all. `None` if its risk is about zero or about that
+/// of zero weights: the minimiser may then not be unique, and the result would depend on the start.
 fn rough_start(thinned: &Objective, width: usize) -> Option<Vec<f64>> {
     let mut start = vec![0.0; width];
     let clear_gain = 1e-3..0.999 * thinned.value(&start);

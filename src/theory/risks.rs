@@ -15,7 +15,8 @@ use crate::objective::Loss;
 
 /// How a scorer does on clean labels.
 #[derive(Clone, Copy, Debug)]
-pub struct Score {
+pub struct CleanRisks {
+    /// NaN if the loss grows too fast for it to be integrated.
     pub risk: f64,
     /// The 0-1 risk. A zero margin is an error.
     pub error: f64,
@@ -24,7 +25,7 @@ pub struct Score {
 }
 
 /// Gives the risks of weights, which end with any intercept, under a loss.
-pub type Scorer<'a> = Box<dyn Fn(Loss, &[f64]) -> Score + 'a>;
+pub type RisksOf<'a> = Box<dyn Fn(Loss, &[f64]) -> CleanRisks + 'a>;
 
 pub struct Risks {
     source: Source,
@@ -75,9 +76,11 @@ impl Risks {
 
     /// Whether a linear scorer is known to classify every point rightly.
     pub fn is_separable(&self, with_intercept: bool) -> bool {
-        let Source { signal, labels, .. } = &self.source;
+        let Source { features, signal, labels, .. } = &self.source;
         let is_reached = |term: &Term| term.columns.len() == 1 || (with_intercept && term.columns.is_empty());
-        *labels == Labels::Sign && signal.terms().iter().all(is_reached)
+        // A discrete feature can put rows on the boundary with nothing to part them. Long and Servedio's points never do.
+        let is_strict = features.is_continuous() || !features.atoms().is_empty();
+        *labels == Labels::Sign && is_strict && signal.terms().iter().all(is_reached)
     }
 
     /// The population minimiser under symmetric noise, which for Gaussian features has a closed form.
@@ -118,8 +121,8 @@ impl Risks {
         })
     }
 
-    /// Scores fits to the data set at `address`.
-    pub fn scorer(&self, address: Address) -> Scorer<'_> {
+    /// The risks of fits to the data set at `address`.
+    pub fn of_fits(&self, address: Address) -> RisksOf<'_> {
         let sample = if let Method::Sampled(sampler) = &self.method { Some(sampler.draw(address)) } else { None };
         let (d, labels) = (address.d as usize, self.source.labels);
         Box::new(move |loss, weights| {
@@ -133,7 +136,7 @@ impl Risks {
                     (self.points().risk(labels, loss, weights, intercept), error)
                 }
             };
-            Score { risk, error, norm }
+            CleanRisks { risk, error, norm }
         })
     }
 

@@ -1,4 +1,4 @@
-//! Test samples, for uniform features and for signals that need more than two coordinates.
+//! Test samples, for features that are not Gaussian and for signals that need more than two coordinates.
 //!
 //! Each trial has a sample of its own, so the sampling error shows in the standard errors and averages out.
 
@@ -68,7 +68,12 @@ impl Sampler {
     fn run(&self, stream: &mut ChaCha8Rng) -> Run {
         let mut features = vec![[0.0; RUN]; self.drawn_columns()];
         self.source.features.fill(stream, features.as_flattened_mut(), RUN);
-        let signals = self.signal.evaluate(&features).0;
+        let (mut signals, sizes) = self.signal.evaluate(&features);
+        // Continuous features are tied only by rounding, and risks refer to the unrounded ones.
+        if !self.source.features.is_continuous() {
+            signals =
+                std::array::from_fn(|row| self.source.labels.break_tie(signals[row], sizes[row], features[0][row]));
+        }
         let positive = signals.map(|signal| (1.0 + self.source.labels.mean(signal) as f32) / 2.0);
         Run { features, signals, chances: [positive.map(|chance| 1.0 - chance), positive] }
     }
@@ -96,7 +101,7 @@ impl Sampler {
         .replicates()
     }
 
-    /// Gaussian features outside the signal get no weight. Uniform ones all get the same, so their sum will do.
+    /// Gaussian features outside the signal get no weight. Any others all get the same, so their sum will do.
     pub fn points(&self) -> Points {
         let (count, summed) = (self.columns.len(), !self.is_gaussian() && !self.others.is_empty());
         let penalties = std::iter::repeat_n(1.0, count).chain(summed.then_some(self.others.len() as f64)).collect();

@@ -8,6 +8,9 @@ use super::plane::Plane;
 use crate::numeric::{normal, quadrature};
 use crate::objective::Loss;
 
+/// The tables are read out to this many standard deviations of the score.
+const TABLE_REACH: f64 = 6.0;
+
 /// The score `within . U + outside * Z + mean`, and how it goes with the label.
 pub struct NormalScore {
     pub within: [f64; 2],
@@ -26,6 +29,11 @@ fn breaks(mean: f64, spread: f64) -> Vec<f64> {
     quadrature::breaks(1.0, turns.map(|score| (score - mean) / spread).filter(|z| z.abs() < quadrature::REACH))
 }
 
+/// E f(mean + spread Z), by quadrature.
+fn integrate_normal(f: impl Fn(f64) -> f64, mean: f64, spread: f64) -> f64 {
+    quadrature::integrate(|z| normal::density(z) * f(mean + spread * z), &breaks(mean, spread), 1e-8, drop)
+}
+
 /// E loss(margin + spread Z), where it has a closed form.
 fn normal_mean(loss: Loss, margin: f64, spread: f64) -> Option<f64> {
     if spread < 1e-9 {
@@ -36,12 +44,24 @@ fn normal_mean(loss: Loss, margin: f64, spread: f64) -> Option<f64> {
 }
 
 impl NormalScore {
-    /// The risk under `loss`, by the first of `tables` that is fine enough. Only a loss that grows fast can need more
-    /// than the last.
+    /// The risk under `loss`. It is NaN if scores beyond the quadrature's reach could matter, which takes a loss that
+    /// outgrows every polynomial.
     pub fn risk(&self, loss: Loss, tables: &[HalfPlanes; 2]) -> f64 {
+        if loss.properties().growth.is_some() {
+            return self.tabulated(loss, tables, 2.0);
+        }
+        let edge = self.mean.abs() + quadrature::REACH * self.spread;
+        let beyond = normal::density(quadrature::REACH) * (loss.value(edge).abs() + loss.value(-edge).abs());
+        let risk = if beyond.is_finite() { self.tabulated(loss, tables, TABLE_REACH) } else { f64::NAN };
+        if beyond <= 1e-5 * (1.0 + risk.abs()) { risk } else { f64::NAN }
+    }
+
+    /// By the first of `tables` that is fine enough for scores within `reach` standard deviations, or else by direct
+    /// integration.
+    fn tabulated(&self, loss: Loss, tables: &[HalfPlanes; 2], reach: f64) -> f64 {
         let Self { mean, spread, .. } = *self;
         let odd_slope = |score: f64| loss.at(score, 0.0)[1].midpoint(loss.at(-score, 0.0)[1]);
-        // Past the hinge's kinks, so that for it nothing is left of the odd part there.
+        // The line takes the odd part's slope beyond any kink, so that under the hinge `rest` is constant from there on.
         let knee = (mean.abs() + spread).max(1.5);
         let line = odd_slope(knee);
         let rest = |score: f64| (loss.value(score) - loss.value(-score)) / 2.0 - line * score;
@@ -51,18 +71,17 @@ impl NormalScore {
         }
 
         // A table's error is multiplied by about the rise and fall of what is left of the odd part.
-        let far = mean.abs() + 2.0 * spread;
+        let far = mean.abs() + reach * spread;
         let amplification = rest(knee.min(far)).abs() + (rest(far) - rest(knee.min(far))).abs();
-        let fine_enough = tables.iter().find(|table| amplification <= table.fineness);
-        if fine_enough.is_none() && normal_mean(loss, 0.0, 1.0).is_some() {
+        let Some(table) = tables.iter().find(|table| amplification <= table.fineness) else {
             return self.integrated(loss, &tables[0].plane);
-        }
-        let (table, breaks) = (fine_enough.unwrap_or(&tables[1]), breaks(mean, spread));
-        // Taking off the step that a score fixed at its mean would give leaves an integrand that dies out.
+        };
+        let breaks = breaks(mean, spread);
+        // E[Y sign(S - s)] tends to -E[Y] as s grows, and to E[Y] as it falls. Without those limits the integrand dies out.
         let remainder = |side: f64| {
             let agreement = |z: f64| table.agreement(self.within, self.outside, -side * spread * z);
             let integrand = |z: f64| match odd_slope(mean + side * spread * z) - line {
-                slope if slope.abs() < 1e-12 || z > 6.0 => 0.0,
+                slope if slope.abs() < 1e-12 || z > TABLE_REACH => 0.0,
                 slope => slope * spread * (agreement(z) + side * self.label_mean) / 2.0,
             };
             let mut breaks: Vec<_> = breaks.iter().map(|z| side * z).filter(|&z| z >= 0.0).collect();
@@ -78,14 +97,17 @@ impl NormalScore {
             return own.midpoint(mirrored);
         }
         let even = |score: f64| loss.value(score).midpoint(loss.value(-score));
-        quadrature::integrate(|z| normal::density(z) * even(mean + spread * z), &breaks(mean, spread), 1e-8, drop)
+        integrate_normal(even, mean, spread)
     }
 
     /// The risk by direct integration, in which no terms cancel. It is slower than a table.
     fn integrated(&self, loss: Loss, plane: &Plane) -> f64 {
         let length = self.within[0].hypot(self.within[1]);
         let heading = if length > 0.0 { self.within.map(|entry| entry / length) } else { [1.0, 0.0] };
-        let cost = |margin: f64| normal_mean(loss, margin, self.outside).expect("the loss has a closed form");
+        let cost = |margin: f64| {
+            normal_mean(loss, margin, self.outside)
+                .unwrap_or_else(|| integrate_normal(|margin| loss.value(margin), margin, self.outside))
+        };
         let at = |t: f64| {
             let (chance, score) = ((1.0 + plane.label_mean(heading, t, 1e-9)) / 2.0, length * t + self.mean);
             normal::density(t) * (chance * cost(score) + (1.0 - chance) * cost(-score))

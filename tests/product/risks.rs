@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use approx::assert_abs_diff_eq;
-use flipfit::internals::{Design, NormalMixture, Risks, Score, Source, phase};
+use flipfit::internals::{CleanRisks, Design, NormalMixture, Risks, Source, phase};
 use flipfit::{FeatureKind, Hardware, Labels, Loss, Noise, Spec, Sweep};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -25,10 +25,10 @@ fn source(signal: &str, labels: Labels, d: usize) -> Source {
 }
 
 /// Scores weights that end with an intercept.
-fn scorer(signal: &str, labels: Labels, d: usize) -> impl Fn(&[f64]) -> Score {
+fn scorer(signal: &str, labels: Labels, d: usize) -> impl Fn(&[f64]) -> CleanRisks {
     let source = source(signal, labels, d);
     let risks = Risks::new(&source);
-    move |weights| risks.scorer(source.address(0, 0))(Loss::Logistic, weights)
+    move |weights| risks.of_fits(source.address(0, 0))(Loss::Logistic, weights)
 }
 
 fn density(z: f64) -> f64 {
@@ -53,7 +53,7 @@ fn figure_one_population_values() {
         let value = |name: &str| number(&expected[name]);
         let (minimum, score) = (
             risks.mixture_minimum(logistic(), value("rho"), 0.0, false).unwrap(),
-            risks.scorer(source.address(0, 0))(Loss::Logistic, &[value("w1"), value("w2")]),
+            risks.of_fits(source.address(0, 0))(Loss::Logistic, &[value("w1"), value("w2")]),
         );
         assert_abs_diff_eq!(minimum.risk, value("logistic_risk"), epsilon = 1e-7);
         assert_abs_diff_eq!(minimum.norm.unwrap(), value("norm"), epsilon = 1e-6);
@@ -166,7 +166,7 @@ fn population_minimisers_of_known_models() {
     let source = source("x1-0.7", Labels::Sign, 1);
     let risks = Risks::new(&source);
     let minimum = risks.mixture_minimum(logistic(), 0.1, 0.05, true).unwrap();
-    let clean = |w: f64, c: f64| risks.scorer(source.address(0, 0))(Loss::Logistic, &[w, c]).risk;
+    let clean = |w: f64, c: f64| risks.of_fits(source.address(0, 0))(Loss::Logistic, &[w, c]).risk;
     let objective = |w: f64, c: f64| 0.9 * clean(w, c) + 0.1 * clean(-w, -c) + 0.025 * w * w;
     let (w, c) = (minimum.norm.unwrap(), minimum.intercept);
     assert_abs_diff_eq!(objective(w + 1e-4, c), objective(w - 1e-4, c), epsilon = 1e-11);
@@ -180,7 +180,7 @@ fn test_samples_are_unbiased() {
     let (exact, risks) = (scorer("x1+x2+x3-0.5", Labels::Sign, 4)(&weights), Risks::new(&sampled));
     assert!(risks.test_points().is_some());
     let scores: Vec<_> =
-        (0..200).map(|trial| risks.scorer(sampled.address(trial, 0))(Loss::Logistic, &weights)).collect();
+        (0..200).map(|trial| risks.of_fits(sampled.address(trial, 0))(Loss::Logistic, &weights)).collect();
     assert_abs_diff_eq!(scores.iter().map(|score| score.risk).sum::<f64>() / 200.0, exact.risk, epsilon = 1e-3);
     assert_abs_diff_eq!(scores.iter().map(|score| score.error).sum::<f64>() / 200.0, exact.error, epsilon = 1e-3);
 }
@@ -209,7 +209,7 @@ fn every_loss_has_its_exact_risk() {
             let at = |&(x1, x2, weight, chance): &(f64, f64, f64, f64)| {
                 weight * (chance * loss.value(a * x1 + b * x2 + c) + (1.0 - chance) * loss.value(-a * x1 - b * x2 - c))
             };
-            let found = risks.scorer(source.address(0, 0))(loss, &[a, b, 0.0, c]).risk;
+            let found = risks.of_fits(source.address(0, 0))(loss, &[a, b, 0.0, c]).risk;
             let expected: f64 = grid.iter().map(at).sum();
             assert!((found - expected).abs() < 1e-4, "{loss} on {text}: {found} is not {expected}");
         }
@@ -290,10 +290,20 @@ fn a_long_scorer_near_the_boundary_keeps_its_small_risk() {
         };
         let cost = |(x1, width, x2): (f64, f64, f64)| 2.0 * density(x1) * width * loss.value(a * x1 + b * x2);
         let expected: f64 = nodes(200).map(|(x2, weight)| weight * along(x2).map(cost).sum::<f64>()).sum();
-        assert_abs_diff_eq!(risks.scorer(source.address(0, 0))(loss, &[a, b]).risk, expected, epsilon = 1e-6);
+        assert_abs_diff_eq!(risks.of_fits(source.address(0, 0))(loss, &[a, b]).risk, expected, epsilon = 1e-6);
     }
 }
 
 fn logistic() -> NormalMixture {
     NormalMixture::of(Loss::Logistic).unwrap()
+}
+
+#[test]
+fn a_point_on_the_boundary_is_scored_with_the_label_that_it_is_drawn_with() {
+    // The signal is zero at (1, 0). With an intercept the square loss fits any labels of three points exactly.
+    let (signal, loss, rho) = ("x2".into(), vec![Loss::Square], vec![0.0]);
+    let spec = Spec { signal, loss, rho, n: vec![2000], trials: 4, intercept: true, ..Spec::long_servedio() };
+    let rows = Sweep::new(&spec, &Hardware::default()).unwrap().run(&mut drop).unwrap().rows();
+    assert_eq!(rows[0].error, Some(0.0));
+    assert_abs_diff_eq!(rows[0].risk.unwrap(), 0.0, epsilon = 1e-6);
 }

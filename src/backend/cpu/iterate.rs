@@ -25,8 +25,8 @@ struct Pair<T> {
 }
 
 impl<T: Real> Pair<T> {
-    /// Takes out the part that repeats `previous`, as an exact line search would have.
-    /// That holds only where one parabola fits both pairs. Returns the curvature that went with it.
+    /// Subtracts a multiple of `previous` so that the two steps are conjugate, as after an exact line search. It does so
+    /// only where one quadratic fits both pairs. `curvature` is step . change, and its new value is returned.
     #[inline(always)]
     fn make_conjugate<S: Simd>(&mut self, simd: S, previous: &Self, curvature: T) -> T {
         let (along, across) = (dot(simd, &self.step, &previous.change), dot(simd, &self.change, &previous.step));

@@ -164,7 +164,7 @@ fn draw_span<T: Real, S: Simd>(simd: S, span: &Span, values: &mut [T], labels: &
     for block_row in (0..rows).step_by(BLOCK_ROWS) {
         let block = draw.next_block();
         let block_rows = BLOCK_ROWS.min(rows - block_row);
-        // No draw is below a threshold if it is the largest, so rows past the last are never flipped.
+        // Rows past the last get the largest draw, which no threshold flips.
         let draws = u32x16::from_fn(simd, |row| if row < block_rows { block.flip_draws[row] } else { u32::MAX });
         let mut bits = u32x16::from_fn(simd, |row| if block.clean[row] { u32::MAX } else { 0 });
         let clean = bits.simd_gt(u32x16::splat(simd, 0));

@@ -42,6 +42,10 @@ impl Distribution for Gaussian {
         FRAC_2_PI.sqrt() - (width / rows).sqrt() - 7.0 / rows.sqrt() - width.sqrt() / 2048.0
     }
 
+    fn is_continuous(&self) -> bool {
+        true
+    }
+
     fn is_standard_normal(&self) -> bool {
         true
     }

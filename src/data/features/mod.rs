@@ -79,6 +79,12 @@ pub trait Distribution: std::fmt::Debug + Send + Sync {
         0.0
     }
 
+    /// Whether the features have a density. Then tied rows, dependent columns and quasi-separation have no chance, and
+    /// the solver need not look for them.
+    fn is_continuous(&self) -> bool {
+        false
+    }
+
     /// Whether the features are N(0, I), for which risks need no test sample.
     fn is_standard_normal(&self) -> bool {
         false

@@ -25,6 +25,10 @@ impl Distribution for Uniform {
         1.0 / (power + 1) as f64
     }
 
+    fn is_continuous(&self) -> bool {
+        true
+    }
+
     /// The features' mean makes them nearly collinear with an intercept.
     fn least_variance(&self, width: usize, intercept: bool) -> f64 {
         1.0 / (12.0 + if intercept { 3.0 * width as f64 } else { 0.0 })

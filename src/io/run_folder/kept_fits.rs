@@ -57,7 +57,7 @@ pub fn to_parquet(design: &Design, parts: &[PartialResult], keep: Keep) -> Vec<u
         ("rounds", Values::Whole(&|fit| fit.scored.result.rounds as usize)),
         ("objective", Values::Real(&|fit| fit.scored.result.objective)),
     ];
-    columns.extend(Metric::KEPT.map(|metric| (metric.into(), Values::Metric(metric))));
+    columns.extend(Metric::KEPT.iter().map(|&metric| (metric.into(), Values::Metric(metric))));
     columns.extend((keep == Keep::Weights).then_some(("weights", Values::Weights)));
     write(&fits.collect::<Vec<_>>(), &columns).expect("the columns match their schema")
 }

@@ -7,13 +7,14 @@ use crate::solver::{Group, Problem, Report};
 /// The relative error allowed in w, in units of `tol`, where the gradient's size alone would allow more.
 const RELATIVE_ERROR: f64 = 100.0;
 /// Near separation the curvature along w falls like |w|^-3, so |g| |w|^2 is about w's relative error.
-/// That product may be the first number times |w|, kept within the two bounds: float32 cannot make the gradient of long
-/// weights any smaller.
-const VALLEY: (f64, [f64; 2]) = (5e-5, [5e-4, 4e-3]);
+/// It is held below this times |w|, since float32 cannot make the gradient of long weights any smaller.
+const VALLEY_ERROR: f64 = 5e-5;
+/// The least and the most that the bound of `VALLEY_ERROR` times |w| may be.
+const VALLEY_ERROR_RANGE: [f64; 2] = [5e-4, 4e-3];
 /// The relative error allowed in an objective with a kink, in units of `tol`.
 const KINK_ERROR: f64 = 70.0;
-/// On a table the least curvature is taken to be this share of the least that was met, times its ratio to the loss's
-/// own. Stopping no sooner lets `enclosure` vouch for most fits.
+/// Descent sees only some directions. If the least curvature along them is c, and the loss's typical one k, a table's
+/// least is taken to be this times c^2 / k. Descent then gets close enough for `enclosure` to prove most fits.
 const HIDDEN_SHARE: f64 = 0.125;
 /// A lower bound on the curvature is multiplied by this, since the worst case is seldom met.
 const LENIENCE: f64 = 10.0;
@@ -95,10 +96,10 @@ impl Descent {
         if levels_off && report.least_margin > 0.0 && !fit.weighting.is_two_sided() {
             curvature = curvature.min(fit.l2 * self.least_positive_penalty);
         }
-        let (norm, (rate, [least, most])) = (report.weight_norm, VALLEY);
+        let (norm, [least, most]) = (report.weight_norm, VALLEY_ERROR_RANGE);
         let lighter_class = fit.weighting.own[0].min(fit.weighting.own[1]).min(1.0);
         let in_valley =
-            self.drawn && report.gradient_norm * norm * norm > lighter_class * (rate * norm).clamp(least, most);
+            self.drawn && report.gradient_norm * norm * norm > lighter_class * (VALLEY_ERROR * norm).clamp(least, most);
         !in_valley
             && report.gradient_norm + self.precision.of_gradient_entry(report)
                 < RELATIVE_ERROR * self.tol * curvature * norm

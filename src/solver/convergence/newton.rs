@@ -55,8 +55,9 @@ pub struct Progress {
     /// Whether the loss has flat parts, where the Hessian can be singular at a minimum.
     flat: bool,
     rounded: bool,
-    /// The latest steps in a row that rested, and that were noise and took no row over a kink.
+    /// How many of the latest steps rested.
     resting: usize,
+    /// How many of the latest steps were only rounding, and took no row over a kink.
     quiet: usize,
 }
 
@@ -67,7 +68,8 @@ impl Progress {
     }
 
     fn is_still(&self, step: &NewtonStep) -> bool {
-        // An old Hessian leaves its drift's share of the step. At a kink `settled` is so small that this is no loss.
+        // A step by an out-of-date Hessian is wrong by about `drift` times its size. At a rounded kink `settled` is so
+        // small that this error does not matter.
         let share_left = if self.rounded { self.settled } else { step.drift.max(self.settled) };
         step.largest_shift * share_left <= self.settled * self.settled
     }
@@ -88,9 +90,9 @@ impl Progress {
         State::Moving
     }
 
-    /// A smooth loss needs a still step under a positive definite Hessian, which saddles, plateaus and runaway weights
-    /// all lack. Under a flat one a step may be tiny only because a kink is in its way, so it needs two that cross
-    /// none.
+    /// Takes one more step into account. A smooth loss is at its minimum after a still step under a positive definite
+    /// Hessian, which rules out saddles, plateaus and runaway weights. Under a loss with flat parts a step may be tiny
+    /// only because a kink is in its way, so there it takes two tiny steps in a row that cross no kink.
     pub fn after(&mut self, step: &NewtonStep, crossed_a_kink: bool) -> State {
         self.resting = if self.rests(step) { self.resting + 1 } else { 0 };
         self.quiet = if self.is_noise(step) && !crossed_a_kink { self.quiet + 1 } else { 0 };

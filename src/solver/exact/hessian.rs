@@ -10,7 +10,8 @@ use crate::Result;
 const LEAST_WIDTH_TO_KEEP: usize = 32;
 /// The share by which a row's curvature may be out of date: in a smooth, convex objective, and in any other.
 const MOST_DRIFT: (f64, f64) = (0.1, 0.01);
-/// Taking curvature out leaves its rounding behind, which a Hessian any nearer to singular cannot bear.
+/// An update subtracts rows' old terms and keeps their rounding. Below this least curvature that error would show, so
+/// the Hessian is made anew.
 const LEAST_TO_UPDATE: f64 = 1e-11;
 /// A smaller pivot, beside the largest diagonal entry, is rounding.
 const LEAST_PIVOT: f64 = 1e-14;
@@ -151,7 +152,8 @@ impl Hessian {
     }
 }
 
-/// A tiny penalty is lost in the sum beside a narrow kink. The QR factors of the rows' roots keep twice the digits.
+/// Factors the Hessian R^T R by the QR decomposition of R, whose rows are the data's times the roots of their curvatures.
+/// That keeps twice the digits, so a tiny penalty is not lost beside the huge curvature of a narrow kink.
 fn by_square_root(objective: &Objective, curvatures: &[f64], scales: &[f64]) -> Option<Factors> {
     let curved: Vec<_> = objective.rows.iter().zip(curvatures).filter(|(_, curvature)| **curvature > 0.0).collect();
     let (width, mut roots) = (scales.len(), Mat::zeros(scales.len(), curved.len() + scales.len()));

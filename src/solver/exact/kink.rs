@@ -20,7 +20,7 @@ const SETTLED: f64 = 0.1;
 const HELD: f64 = 9.0;
 /// Further than this from the kink, the rounded loss equals the exact one to nine digits.
 const FELT: f64 = 20.0;
-/// From zero no row is near the kink, and the central path is joined this far up.
+/// A start at zero has no row near the kink, so the interior-point method begins with a duality gap of this size.
 const GAP_FROM_ZERO: f64 = 4.0;
 /// Rows for each weight that screening keeps from one rounding to the next.
 const ROWS_PER_WEIGHT: usize = 2;

@@ -85,8 +85,8 @@ impl<'a> Line<'a> {
     /// A step at which the objective is lower and its slope has mostly gone. Its length is one wherever that will do.
     /// A step that `is_noise` has a slope that means nothing.
     pub fn search(&self, is_noise: bool) -> Step {
-        // The step that undoes a rise promises twice as much, which must still count as rounding or the two would
-        // cycle.
+        // A rise this small passes as rounding. The next step may promise a fall of twice the rise, which must also be
+        // below `OBJECTIVE_ROUNDING`, or the two steps would repeat for ever.
         let rounding = OBJECTIVE_ROUNDING * self.start.size / 4.0;
         let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
         for _ in 0..MOST_TRIALS {

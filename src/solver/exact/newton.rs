@@ -9,9 +9,10 @@ use crate::solver::convergence::{NewtonStep, Progress, State};
 use crate::solver::{Status, existence, unboundedness};
 
 pub(super) const MOST_STEPS: usize = 300;
-/// An objective that is not convex can wander for long. It gets this many multiplications, but no fewer steps than
-/// this.
-const WANDERING: (usize, usize) = (1 << 31, 30);
+/// On an objective that is not convex, Newton's method can wander for long. It may spend this many multiplications.
+const WANDERING_WORK: usize = 1 << 31;
+/// The steps that it may take on such an objective, however much each costs.
+const WANDERING_STEPS: usize = 30;
 /// A step that moves a margin further would leave its rounding in the margins.
 const LONG_SHIFT: f64 = 100.0;
 /// Further out an objective that is not convex is level to rounding.
@@ -37,7 +38,7 @@ impl Objective<'_> {
         most_steps: usize,
     ) -> Result<Termination> {
         let (fit, convex, flat) = (&self.fit, self.fit.is_convex(), self.fit.loss.has_flat_tail());
-        let wandering = (WANDERING.0 / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING.1);
+        let wandering = (WANDERING_WORK / (self.rows.len() * weights.len().pow(2)).max(1)).max(WANDERING_STEPS);
         // A negative weight can leave an infimum that is never reached.
         let mut exists =
             fit.is_settled_by_gradient() && !fit.can_separate() && !(fit.can_be_unbounded() && fit.l2 == 0.0);

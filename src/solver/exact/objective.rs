@@ -12,7 +12,7 @@ use crate::objective::{FitObjective, Loss, Weighting};
 const PANEL_ROWS: usize = 256;
 /// The time that a row's loss takes, in `parallel`'s steps.
 const LOSS_STEPS: usize = 30;
-/// A weight that is smaller than this, times one plus its penalty, is what rounding in the gradient leaves of zero.
+/// A weight w with the penalty p is zero but for rounding if |w| (1 + p) is below this.
 const RESIDUE: f64 = 1e-14;
 
 /// A matrix as `[row][column]`, in either precision.

@@ -15,7 +15,7 @@ use crate::numeric::products::{apply, dot, gram_of, product};
 use crate::objective::{FitObjective, Loss};
 use crate::solver::Status;
 
-/// A row that adds this share of the objective is far more than Newton's method leaves undone.
+/// A row whose loss is at least this share of the objective is not separated: Newton's method would have lowered it.
 const HELD: f64 = 1e-10;
 /// A part of a row that is this small beside the whole is zero but for rounding.
 const ZERO: f64 = 1e-9;

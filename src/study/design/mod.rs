@@ -89,7 +89,7 @@ impl Design {
             // A sweep needs no proof on continuous features, which are quasi-separable with probability zero.
             certify: drawn
                 .as_ref()
-                .is_some_and(|source| self.study == Study::Threshold || !source.features.atoms().is_empty()),
+                .is_some_and(|source| self.study == Study::Threshold || !source.features.is_continuous()),
             matrices: drawn.map_or(Matrices::Shared, Matrices::Drawn),
             group_size: shape.group_size(),
             ..self.fitting.problem(shape.n, shape.d, has_row_weights, two_sided, interrupt)

@@ -159,19 +159,19 @@ impl Generator {
         let mut for_each_d =
             spec.d.iter().map(|&d| spec.features.with(&Parameters { d, gamma, masses })).collect::<Result<Vec<_>>>()?;
         let features = for_each_d.swap_remove(0);
-        let is_continuous = features.atoms().is_empty();
         let no_boundary = "these features are only a few points, with no boundary to be near";
-        require(is_continuous || noise != Noise::Boundary, "noise", noise, no_boundary)?;
+        require(features.atoms().is_empty() || noise != Noise::Boundary, "noise", noise, no_boundary)?;
 
         let refuse = |reason: String| Error::input("signal", &spec.signal, reason);
         let signal: Polynomial = spec.signal.parse().map_err(refuse)?;
         if let Some(column) = signal.columns().max().filter(|&column| column >= spec.d[0]) {
             return Err(refuse(format!("it names x{}, but --d is {}", column + 1, spec.d[0])));
         }
-        if signal.terms().is_empty() && (labels == Labels::Sign || noise == Noise::Boundary) {
+        let has_no_width = noise == Noise::Boundary && signal.root_mean_square(|power| features.moment(power)) == 0.0;
+        if has_no_width || (labels == Labels::Sign && signal.terms().is_empty()) {
             return Err(refuse("it is zero everywhere, so it has no sign and no boundary".into()));
         }
-        let sign_only = labels == Labels::Sign && noise != Noise::Boundary && is_continuous;
+        let sign_only = labels == Labels::Sign && noise != Noise::Boundary && features.is_continuous();
         let signal = Polynomial::with_sign_of(&spec.signal).ok().filter(|_| sign_only).unwrap_or(signal);
         Ok(Self { features, signal, labels })
     }

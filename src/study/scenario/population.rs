@@ -5,7 +5,7 @@ use crate::estimate::{Estimates, Task};
 use crate::statistics::Metric;
 use crate::study::Study;
 use crate::study::design::PlannedFit;
-use crate::theory::{NormalMixture, Score};
+use crate::theory::{CleanRisks, NormalMixture};
 
 impl Scenario<'_> {
     pub(super) fn drawn_task(&self, GroupPlan { first_trial, members }: &GroupPlan) -> Task {
@@ -21,7 +21,7 @@ impl Scenario<'_> {
         keep_weights: bool,
     ) -> Vec<ScoredFit> {
         let risks = self.shape.risks().expect("the rows are drawn");
-        let risks_of = risks.scorer(self.address(plan.first_trial, &plan.members[0]));
+        let risks_of = risks.of_fits(self.address(plan.first_trial, &plan.members[0]));
         let score = |(index, member): (usize, &PlannedFit)| {
             let (cell, result) = (&self.shape.cells[member.cell], estimates.results[index]);
             let (weights, mut fit) = (estimates.weights(index).expect("drawn fits are linear"), ScoredFit::new(result));
@@ -30,7 +30,7 @@ impl Scenario<'_> {
             if !result.has_minimiser() && !result.is_direction {
                 return fit;
             }
-            let Score { risk, error, norm } = risks_of(cell.loss, weights);
+            let CleanRisks { risk, error, norm } = risks_of(cell.loss, weights);
             fit.metrics[Metric::Error] = error;
             if result.has_minimiser() {
                 fit.metrics[Metric::Risk] = risk;

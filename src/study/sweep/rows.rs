@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{SweepResult, population};
 use crate::objective::{Estimator, Loss};
 use crate::solver::Status;
-use crate::statistics::Metric;
+use crate::statistics::{Estimate, Metric};
 use crate::study::design::Shape;
 use crate::theory::Minimum;
 
@@ -184,9 +184,14 @@ impl SweepResult {
         let (cell, mean) = (&shape.cells[index], |metric| view.mean(metric));
         let [risk, error, balanced, auc, norm] =
             [Metric::Risk, Metric::Error, Metric::BalancedError, Metric::Auc, Metric::Norm].map(mean);
+        // A risk is missing where the scorer is too long to integrate it, so a mean of the others would be too low.
+        let lacks_risks = risk.count < norm.count;
+        let (conditional, risk) =
+            (risk.count.max(norm.count) < view.trials(), if lacks_risks { Estimate::default() } else { risk });
         let [risk_low, risk_high] = risk.interval(f64::MIN, f64::MAX);
         let [[error_low, error_high], [auc_low, auc_high]] = [error, auc].map(|share| share.interval(0.0, 1.0));
         let [risk_diff, error_diff] = [Metric::Risk, Metric::Error].map(|metric| view.difference(metric));
+        let risk_diff = if lacks_risks { Estimate::default() } else { risk_diff };
         let first_pair = Some(shape.pairs.partition_point(|pair| pair[0] < index))
             .filter(|&at| shape.pairs.get(at).is_some_and(|pair| pair[0] == index));
         let [error_versus, auc_versus] = [Metric::Error, Metric::Auc]
@@ -205,7 +210,7 @@ impl SweepResult {
             quasi_separable: view.count(Status::QuasiSeparable),
             unbounded: view.count(Status::Unbounded),
             unfinished: view.count(Status::Unfinished),
-            conditional: risk.count < view.trials(),
+            conditional,
             scored: error.count,
             flip_rate: mean(Metric::FlipRate).value,
             risk: risk.value,

@@ -37,7 +37,7 @@ impl Sums {
             pairs: vec![Default::default(); shape.pairs.len()],
         };
         let add_differences = |means: &mut ByMetric<Mean>, a: &ScoredFit, b: &ScoredFit| {
-            Metric::PAIRED.into_iter().for_each(|metric| means[metric].add(a.metrics[metric] - b.metrics[metric]))
+            Metric::PAIRED.iter().for_each(|&metric| means[metric].add(a.metrics[metric] - b.metrics[metric]))
         };
         for trial in fits.chunks(shape.cells.len()) {
             for ((cell, fit), baseline) in sums.cells.iter_mut().zip(trial).zip(&shape.baselines) {

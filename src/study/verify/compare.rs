@@ -198,7 +198,8 @@ impl Subject<'_> {
             let mut errors = self.solution_errors(member, &found[member], &reference[member])?;
             // Newton's method confirms every fit that is not convex, so there only a stall shows a broken step.
             let aided = result.stalled || (result.finished_in_float64 && self.group.fits[member].is_convex());
-            errors.extend(self.comparison.unaided.then_some((Check::HandOvers, aided.into(), 0.0)));
+            let is_expected = self.comparison.unaided && self.group.fits[member].loss.properties().convex.is_some();
+            errors.extend(is_expected.then_some((Check::HandOvers, aided.into(), 0.0)));
             self.findings.fits += 1;
             self.findings.finished_in_float64 += u64::from(result.finished_in_float64);
             errors.into_iter().for_each(|(check, error, tolerance)| self.note(check, member, error, tolerance));
@@ -256,14 +257,15 @@ impl Subject<'_> {
         let exact = if convex && has_free_directions { reference.1.to_vec() } else { exact };
         errors.push((Check::Weights, distance(weights, &exact), tolerance));
         if let (GroupData::Drawn(address), Some(risks)) = (&group.data, scenario.shape.risks()) {
-            let scorer = risks.scorer(*address);
-            let (score, truth) = (scorer(fit.loss, weights), scorer(fit.loss, &exact));
-            errors.push((Check::Risk, (score.risk - truth.risk).abs() / truth.risk.max(1.0), tolerance));
+            let risks_of = risks.of_fits(*address);
+            let (score, truth) = (risks_of(fit.loss, weights), risks_of(fit.loss, &exact));
+            let risk_error = (score.risk - truth.risk).abs() / truth.risk.max(1.0);
+            errors.extend((!truth.risk.is_nan()).then_some((Check::Risk, risk_error, tolerance)));
             errors.extend(
                 scenario
                     .problem
                     .source()
-                    .filter(|source| source.features.atoms().is_empty())
+                    .filter(|source| source.features.is_continuous())
                     .map(|_| (Check::Error, (score.error - truth.error).abs(), tolerance)),
             );
         }

@@ -56,17 +56,18 @@ impl Probe {
         for point in points.chunks_mut(problem.width) {
             match self {
                 Self::Zero => {}
-                Self::Random => {
-                    fill_normal(&mut stream, point);
-                    let scale =
-                        10f32.powf(stream.random_range(-1.0..1.0)) / point.iter().map(|x| x * x).sum::<f32>().sqrt();
-                    point.iter_mut().for_each(|x| *x *= scale);
-                }
-                Self::Extreme => {
+                // A loss whose growth is not known may itself overflow there.
+                Self::Extreme if group.fits[0].loss.properties().growth.is_some() => {
                     let size = 2f32.powi(stream.random_range(7..=20));
                     for weight in [size, -size, size].into_iter().take(columns) {
                         point[stream.random_range(0..point.len())] = weight;
                     }
+                }
+                Self::Random | Self::Extreme => {
+                    fill_normal(&mut stream, point);
+                    let scale =
+                        10f32.powf(stream.random_range(-1.0..1.0)) / point.iter().map(|x| x * x).sum::<f32>().sqrt();
+                    point.iter_mut().for_each(|x| *x *= scale);
                 }
             }
         }
