@@ -20,21 +20,24 @@ fn backends(criterion: &mut Criterion) {
             let scenario = Scenario::new(sweep.design(), None, 0, &sweep.engine().interrupt);
             let problem = &scenario.problem;
             let mut workspace =
-                sweep.engine().workspace(problem, sweep.engine().plan(problem, usize::MAX).capacity).unwrap();
+                sweep.engine().workspace(0, problem, sweep.engine().plan(problem, usize::MAX).capacity).unwrap();
             let groups: Vec<_> =
                 scenario.plans(0..workspace.capacity()).iter().map(|plan| scenario.group(plan)).collect();
+            let references = Vec::from_iter(&groups);
             let (requests, mut reports) = (StepRequest::evaluate_all(problem, &groups, 0.0), Vec::new());
-            solve(&mut *workspace, problem, &groups).unwrap();
+            solve(&mut *workspace, problem, &references, |_| Ok(())).unwrap();
 
             let mut group = criterion.benchmark_group(format!("{backend}/{name}"));
             group.sample_size(10).throughput(Throughput::Elements(requests.len() as u64));
-            group.bench_function("solve", |bencher| bencher.iter(|| solve(&mut *workspace, problem, &groups).unwrap()));
+            group.bench_function("solve", |bencher| {
+                bencher.iter(|| solve(&mut *workspace, problem, &references, |_| Ok(())).unwrap())
+            });
             // Elements here are floating-point operations.
             group.throughput(Throughput::Elements((4 * n * d * requests.len()) as u64));
             group.bench_function("round", |bencher| bencher.iter(|| workspace.round(&requests, &mut reports).unwrap()));
             group.throughput(Throughput::Elements((n * d * groups.len()) as u64));
             group.bench_function("draw", |bencher| {
-                bencher.iter(|| workspace.load(&groups).and_then(|()| workspace.flips()).unwrap())
+                bencher.iter(|| workspace.load(&groups).and_then(|()| workspace.flips(0..1)).unwrap())
             });
         }
     }

@@ -2,7 +2,7 @@
 
 const QUADS = {{ quads }}u; // columns / 4, rounded up
 const MATRIX_STRIDE = {{ matrix_stride }}u; // zero when all groups share one matrix
-const GROUP_SIZE = {{ group_size }}u; // fit k of group g has slot g * GROUP_SIZE + k
+const GROUP_SIZE = {{ group_size }}u; // fit k of the group in place g has slot g * GROUP_SIZE + k
 const FAR = 3e38;
 
 // The rows that one binding holds, of every group. Sums run over spans, which the shape alone fixes.
@@ -28,11 +28,19 @@ struct Fit {
     tilt: f32,
 }
 
+// A group that is being loaded.
+struct Arrival {
+    address: vec2u, // the trial and the rate, if it is drawn
+    place: u32,
+    has_starts: u32,
+}
+
 struct Round {
     number: u32,
     groups: u32,
     requests: u32,
-    // (group, mask of its live fits) for each live group, then (packed request, amount) for each live fit.
+    // (place, mask of its live fits) for each live group, then (packed request, amount) for each live fit,
+    // then (whether any of its points is not zero, 0) for each live group.
     entries: array<vec2u>,
 }
 
@@ -53,10 +61,10 @@ fn merge(a: vec4f, b: vec4f) -> vec4f {
     {% endif %}
 }
 
-// Among a group's live fits, the one at `place`, or the last.
-fn member_at(mask: u32, place: u32) -> u32 {
+// Among a group's live fits, the one of this `rank`, or the last.
+fn member_at(mask: u32, rank: u32) -> u32 {
     var remaining = mask;
-    for (var skipped = 0u; skipped < min(place, countOneBits(mask) - 1u); skipped++) {
+    for (var skipped = 0u; skipped < min(rank, countOneBits(mask) - 1u); skipped++) {
         remaining &= remaining - 1u;
     }
     return firstTrailingBit(remaining);

@@ -31,7 +31,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     {% endfor %}
     var next_w = points[w_start + min(lane, QUADS - 1u)];
 
-    for (var quad = 0u; quad < QUADS; quad += CHUNK) {
+    // At zero every score is zero, and X need not be read.
+    let end = QUADS * round.entries[round.groups + round.requests + id.y].x;
+    for (var quad = 0u; quad < end; quad += CHUNK) {
         {% for i in range(8) %}
         x_tile[(row + {{ 32 * i }}u) * PITCH + lane] = next{{ i }};
         {% endfor %}

@@ -1,5 +1,5 @@
 // Carries out the host's requests and forms each live fit's next point, as src/backend/cpu/iterate.rs does.
-{% include "common.wgsl" %}
+{% include "matrix/weights.wgsl" if side is defined else "common.wgsl" %}
 {% include "team.wgsl" %}
 
 @group(0) @binding(0) var<storage> round: Round;
@@ -101,6 +101,9 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
             }
         }
     }
+    {% if side is defined %}
+    split_point(request, thread);
+    {% endif %}
 }
 
 // A quad's place among this thread's. A constant where it can be, which keeps `direction` in registers.

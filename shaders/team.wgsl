@@ -24,6 +24,7 @@ struct Request {
     real: bool, // false for a team past the last request, which must still reach every barrier
     index: u32,
     slot: u32,
+    rank: u32, // among its group's live fits
     action: u32,
     moves: u32,
     amount: f32,
@@ -33,7 +34,7 @@ fn request_for(workgroup: u32, thread: u32) -> Request {
     let index = (workgroup * THREADS + thread) / TEAM;
     let entry = round.entries[round.groups + min(index, round.requests - 1u)];
     let real = index < round.requests;
-    return Request(real, index, entry.x >> 8u, entry.x & 7u, (entry.x >> 3u) & 31u, bitcast<f32>(entry.y));
+    return Request(real, index, entry.x >> 13u, (entry.x >> 8u) & 31u, entry.x & 7u, (entry.x >> 3u) & 31u, bitcast<f32>(entry.y));
 }
 
 fn stored(slot: u32, vector: u32, quad: u32) -> u32 {
@@ -51,15 +52,25 @@ var<workgroup> shares: array<vec4f, THREADS>;
 fn {{ name }}(value: vec4f, thread: u32) -> vec4f {
     workgroupBarrier();
     shares[thread] = value;
-    for (var reach = TEAM / 2u; reach > 0u; reach /= 2u) {
-        workgroupBarrier();
-        if thread % TEAM < reach {
-            let mine = shares[thread];
-            let other = shares[thread + reach];
-            shares[thread] = {{ rule }};
+    workgroupBarrier();
+    var mine = value;
+    {% if team > 16 %}
+    if thread % TEAM < 16u {
+        for (var lane = 16u; lane < TEAM; lane += 16u) {
+            let other = shares[thread + lane];
+            mine = {{ rule }};
         }
+        shares[thread] = mine;
     }
     workgroupBarrier();
-    return shares[thread - thread % TEAM];
+    {% endif %}
+    // Each thread goes through the last sixteen itself, which costs less than the barriers of a tree.
+    let first = thread - thread % TEAM;
+    mine = shares[first];
+    for (var lane = 1u; lane < min(TEAM, 16u); lane++) {
+        let other = shares[first + lane];
+        mine = {{ rule }};
+    }
+    return mine;
 }
 {% endfor %}

@@ -34,7 +34,7 @@ pub enum Error {
     /// A GPU was asked for, and there is none.
     #[error("no GPU adapter was found: install a Vulkan, Metal or DirectX 12 driver, or use --backend cpu")]
     NoAdapter,
-    /// The GPU failed, and opening it again did not help.
+    /// The GPU failed, or did not pass a check against float64, and there was nothing else to try.
     #[error("the GPU failed: {0}")]
     Device(String),
     /// A run that has a folder ended early, and can be resumed.

@@ -10,7 +10,7 @@ pub use crate::estimate::kernel_sums::{self, LabelVector};
 pub use crate::objective::FitObjective;
 pub use crate::options::axis;
 pub use crate::runtime::Engine;
-pub use crate::solver::backend::{Backend, StepRequest};
+pub use crate::solver::backend::{Backend, StepRequest, Vectors};
 pub use crate::solver::batch::solve;
 pub use crate::solver::problem::{Group, Problem};
 pub use crate::statistics::{Ranked, Ties};

@@ -50,7 +50,7 @@ pub use error::{Error, Result};
 pub use estimate::{Kernel, KernelScorer, Scorer};
 pub use numeric::Interrupt;
 pub use objective::{ClassWeights, Estimator, Loss};
-pub use runtime::{BackendChoice, Hardware, MatrixUnits};
+pub use runtime::{BackendChoice, Hardware, MatrixUnits, Notes};
 pub use statistics::{Ranking, Threshold};
 pub use study::sweep::{PairedDifference, SweepResult, SweepRow};
 pub use study::threshold::{ExistenceBoundary, Exponents, ThresholdRow};

@@ -3,6 +3,7 @@
 import threading
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from . import _native
@@ -10,6 +11,8 @@ from ._data import Inputs, aligned
 
 # Enough tasks that a lost worker costs little, and that the fast ones can take over from the slow.
 TASKS_PER_THREAD = 8
+# For each thread: one that runs, and one that waits for it.
+TASKS_IN_FLIGHT = 2
 
 _lock = threading.Lock()
 _latest: dict[str, _native.Worker] = {}
@@ -50,14 +53,24 @@ class Cluster:
         self.request = job.request(self.backend)
 
     def complete(self, run: _native.Run, progress: Callable[[float], None]) -> None:
-        from distributed import as_completed
+        from distributed import wait
 
-        ranges = run.ranges(TASKS_PER_THREAD * max(1, sum(self.client.nthreads().values())))
-        token = uuid.uuid4().hex
-        futures = [self.client.submit(_run, trials, token, self.request, self.inputs, pure=False) for trials in ranges]
+        token, done = uuid.uuid4().hex, 0.0
+        shares: dict[Any, float] = {}
         try:
-            for count, (_, sums) in enumerate(as_completed(futures, with_results=True, loop=self.client.loop), 1):
-                run.add(sums)
-                progress(count / len(ranges))
+            while True:
+                # Workers are counted afresh, so that those that join get work, in pieces that suit their number.
+                threads = max(1, sum(self.client.nthreads().values()))
+                while len(shares) < TASKS_IN_FLIGHT * threads and (piece := run.next_range(TASKS_PER_THREAD * threads)):
+                    future = self.client.submit(_run, piece[0], token, self.request, self.inputs, pure=False)
+                    shares[future] = piece[1]
+                if not shares:
+                    return
+                with suppress(TimeoutError):
+                    wait(list(shares), timeout=1, return_when="FIRST_COMPLETED")
+                for future in [future for future in shares if future.done()]:
+                    run.add(future.result())
+                    done += shares.pop(future)
+                    progress(done)
         finally:
-            self.client.cancel(futures)
+            self.client.cancel(list(shares))

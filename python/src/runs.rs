@@ -1,5 +1,7 @@
 //! Sweeps and threshold studies, run here or in ranges of trials on other processes.
 
+use std::panic::AssertUnwindSafe;
+
 use flipfit::command::{self, Figures, RemoteWorker, SweepRequest, ThresholdRequest, to_json};
 use flipfit::{BackendChoice, Hardware};
 use pyo3::exceptions::PyValueError;
@@ -7,7 +9,7 @@ use pyo3::prelude::*;
 
 use crate::notes;
 use crate::request::{Columns, Keywords, frames, request};
-use crate::waiting::{raise, wait};
+use crate::waiting::{crashed, raise, wait};
 
 fn backend(name: Option<String>) -> PyResult<Option<BackendChoice>> {
     serde_json::from_value(name.into()).map_err(|error| PyValueError::new_err(error.to_string()))
@@ -73,9 +75,9 @@ impl Run {
         wait(py, &self.hardware, Some(&progress), |progress| run.complete(progress))
     }
 
-    /// What is left to do, cut into at least about `count` ranges for `Worker.run`.
-    fn ranges(&self, count: usize) -> PyResult<Vec<String>> {
-        Ok(self.run.as_ref().ok_or_else(closed)?.remote_ranges(count))
+    /// The next range for `Worker.run`, of about one in `count` of the trials, and its share of the work.
+    fn next_range(&mut self, count: usize) -> PyResult<Option<(String, f64)>> {
+        Ok(self.run.as_mut().ok_or_else(closed)?.next_remote_range(count))
     }
 
     /// Takes what `Worker.run` returned.
@@ -135,6 +137,6 @@ impl Worker {
     }
 
     fn run(&self, py: Python, range: &str) -> PyResult<String> {
-        py.detach(|| self.0.run(range)).map_err(raise)
+        py.detach(|| std::panic::catch_unwind(AssertUnwindSafe(|| self.0.run(range)))).map_err(crashed)?.map_err(raise)
     }
 }

@@ -21,6 +21,12 @@ pub fn raise(error: Error) -> PyErr {
     }
 }
 
+/// A panic as an ordinary exception. PyO3's own cannot be pickled, so a Dask client would wait for it for ever.
+pub fn crashed(panic: Box<dyn std::any::Any + Send>) -> PyErr {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    PyRuntimeError::new_err(format!("flipfit has a bug: {}", message.unwrap_or("it panicked")))
+}
+
 pub fn wait<T: Send>(
     py: Python,
     hardware: &Hardware,
@@ -55,7 +61,10 @@ pub fn wait<T: Send>(
         if listened.is_err() {
             hardware.interrupt.raise();
         }
-        let result = py.detach(|| worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let result = py.detach(|| worker.join()).map_err(crashed)?;
+        for note in crate::notes(&hardware.notes.take()) {
+            py.import("warnings")?.call_method1("warn", (note,))?;
+        }
         match (listened, result) {
             // The job's own error says what it has saved.
             (Err(signal), Err(error))

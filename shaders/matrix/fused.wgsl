@@ -5,7 +5,8 @@
 {% include "matrix/store.wgsl" %}
 
 const SLOPE_PITCH = SIDE + 8u;
-var<workgroup> slopes: array<f16, 2 * SIDE * SLOPE_PITCH>; // [half][row][place]
+var<workgroup> slopes: array<f16, 2 * SIDE * SLOPE_PITCH>; // [half][row][rank]
+var<workgroup> tile_labels: array<u32, LANES>; // the first SIDE are used
 
 @compute @workgroup_size(LANES)
 fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -25,12 +26,11 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
     var sums = NO_SUMS;
     let start = id.z * slab.span_rows;
     let end = min(start + slab.span_rows, slab.rows);
+    var next_labels = labels_at(group, start + thread % SIDE); // read a block ahead, to hide the wait
     for (var first = start; first < end; first += SIDE) {
         let block = (group * row_blocks(slab.rows) + first / SIDE) * COLUMN_BLOCKS;
-        {% for i in range(side * side // lanes) %}
-        let row{{ i }} = {{ i }}u * SLICES + lane.slice;
-        let bits{{ i }} = labels_at(group, first + row{{ i }});
-        {% endfor %}
+        tile_labels[thread] = next_labels;
+        next_labels = labels_at(group, first + SIDE + thread % SIDE);
         {% for k in range(column_blocks) %}
         let x{{ k }} = coopLoadT<Left>(&features[(block + {{ k }}u) * AREA], SIDE);
         {% endfor %}
@@ -44,7 +44,8 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) threa
 
         var tile_sums = NO_SUMS; // summed apart, since one long sum of equal terms drifts
         {% for i in range(side * side // lanes) %}
-        let halves{{ i }} = slope_halves(&tile_sums, lane, fit, first + row{{ i }}, bits{{ i }});
+        let row{{ i }} = {{ i }}u * SLICES + lane.slice;
+        let halves{{ i }} = slope_halves(&tile_sums, lane, fit, first + row{{ i }}, tile_labels[row{{ i }}]);
         slopes[row{{ i }} * SLOPE_PITCH + lane.column] = halves{{ i }}.x;
         slopes[(row{{ i }} + SIDE) * SLOPE_PITCH + lane.column] = halves{{ i }}.y;
         {% endfor %}

@@ -21,8 +21,8 @@ struct Lane {
 }
 
 fn lane_in(fit_block: u32, entry: vec2u, thread: u32) -> Lane {
-    let place = fit_block * SIDE + thread % SIDE;
-    let member = member_at(entry.y, place);
+    let rank = fit_block * SIDE + thread % SIDE;
+    let member = member_at(entry.y, rank);
     let slot = entry.x * GROUP_SIZE + member;
-    return Lane(place < countOneBits(entry.y), member, slot, thread % SIDE, thread / SIDE, 1.0 / scales[slot].x, scales[slot].y);
+    return Lane(rank < countOneBits(entry.y), member, slot, thread % SIDE, thread / SIDE, 1.0 / scales[slot].x, scales[slot].y);
 }

@@ -1,7 +1,7 @@
 // From a tile of scores to losses and slopes.
 {% include "objective.wgsl" %}
 
-@group(0) @binding(4) var<storage> weights: array<f16>; // [group][half][fit block][column block][place][column]
+@group(0) @binding(4) var<storage> weights: array<f16>; // [group][half][fit block][column block][rank][column]
 @group(0) @binding(5) var<storage> labels: array<u32>;
 @group(0) @binding(6) var<storage> fit_settings: array<Fit>; // [slot]
 @group(0) @binding(7) var<storage, read_write> partial_sums: array<PartialSums>;

@@ -70,8 +70,9 @@ fn execute(command: Command) -> Result<bool> {
 
 fn verify(Printed { request: Flags(request), output }: Printed<VerifyRequest>) -> Result<bool> {
     request.hardware.limit_threads();
-    let Verified { rows, agrees, conclusion, notes, .. } = request.run(Frames::default(), &mut output.progress())?;
-    warn(notes);
+    let Verified { rows, agrees, conclusion, notes, .. } =
+        request.run(Frames::default(), &mut output.progress(&request.hardware.notes))?;
+    warn([request.hardware.notes.take(), notes].concat());
     output.rows(&rows, || format!("{}\n{conclusion}", tables::checks(&rows))).map(|()| agrees)
 }
 
@@ -83,7 +84,7 @@ fn fit(file: &Path, Printed { request: Flags(request), output }: Printed<FitRequ
         Format::Json => print(&io::to_json(&report)),
         _ => output.rows(&terms, || tables::fit(&report, &terms)),
     };
-    warn(report.warnings);
+    warn([request.fit.hardware.notes.take(), report.warnings].concat());
     saved.and(printed).map(|()| report.status != Status::Unfinished)
 }
 
@@ -94,13 +95,13 @@ fn predict(
 ) -> Result<()> {
     request.hardware.limit_threads();
     let (rows, notes) = request.run(model, file)?;
-    warn(notes);
+    warn([request.hardware.notes.take(), notes].concat());
     output.rows(&rows, || tables::predictions(&rows))
 }
 
 fn reproduce(name: &str, Printed { request: Flags(request), output }: Printed<ReproduceRequest>) -> Result<bool> {
     request.hardware.limit_threads();
-    let Reproduced { claims, holds, notes, .. } = request.run(name, &mut output.progress())?;
-    warn(notes);
+    let Reproduced { claims, holds, notes, .. } = request.run(name, &mut output.progress(&request.hardware.notes))?;
+    warn([request.hardware.notes.take(), notes].concat());
     output.rows(&claims, || tables::claims(&claims, holds)).map(|()| holds)
 }

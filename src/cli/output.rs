@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+use crate::runtime::Notes;
 use crate::{Error, Result, io};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -42,15 +43,20 @@ impl OutputOptions {
         }
     }
 
-    /// Shows the share of the work that is done, on a terminal only, until it is dropped.
-    pub fn progress(&self) -> impl FnMut(f64) + use<> {
+    /// Shows the share of the work that is done, on a terminal only, until it is dropped. Prints `notes` as they
+    /// come.
+    pub fn progress(&self, notes: &Notes) -> impl FnMut(f64) + use<> {
         const STEPS: u64 = 1 << 40;
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} gone, {eta} left")
             .expect("the template is valid");
         let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
         bar.tick();
-        move |done| bar.set_position((done * STEPS as f64) as u64)
+        let notes = notes.clone();
+        move |done| {
+            notes.take().into_iter().for_each(|note| bar.suspend(|| warn([note])));
+            bar.set_position((done * STEPS as f64) as u64);
+        }
     }
 }
 

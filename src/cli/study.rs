@@ -27,7 +27,11 @@ pub fn run(
         stop_on_ctrl_c(hardware.interrupt.clone());
     }
     let (start_up, before) = (started.elapsed().as_secs_f64(), run.result.effort());
-    run.complete(&mut output.progress())?;
+    let mut progress = output.progress(&hardware.notes);
+    let outcome = run.complete(&mut progress);
+    drop(progress);
+    warn(hardware.notes.take());
+    outcome?;
     let results = run.results()?;
     let seconds = started.elapsed().as_secs_f64() - start_up;
 
@@ -47,8 +51,8 @@ pub fn run(
             after.finished_in_float64 - before.finished_in_float64,
         ));
     }
-    if let Some(profile) = engine.gpu().map_or(Ok(None), |gpu| gpu.profile())? {
-        eprint!("{}", tables::profile(&profile));
+    for gpu in engine.gpus() {
+        gpu.profile()?.inspect(|profile| eprint!("{}", tables::profile(profile)));
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use bytesize::ByteSize;
 use strum::VariantArray;
 
 use super::output::{count, estimate, optional, table};
-use crate::backend::gpu::Profile;
+use crate::backend::gpu::{Kind, Profile};
 use crate::command::{CheckRow, Devices, FitReport, Prediction};
 use crate::io::short;
 use crate::objective::Estimator;
@@ -268,18 +268,26 @@ pub fn devices(Devices { adapters, automatic }: &Devices) -> String {
         &[
             ("device", &|(index, _)| index.to_string()),
             ("name", &|(_, adapter)| adapter.name.clone()),
-            ("kind", &|(_, adapter)| adapter.kind.into()),
+            ("kind", &|(_, adapter)| adapter.kind.to_string()),
+            ("bus id", &|(_, adapter)| adapter.bus.clone()),
+            ("memory", &|(_, adapter)| adapter.memory.map_or(String::new(), |bytes| ByteSize(bytes).to_string())),
             ("api", &|(_, adapter)| adapter.api.clone()),
             ("driver", &|(_, adapter)| adapter.driver.clone()),
-            ("largest binding", &|(_, adapter)| ByteSize(adapter.binding_bytes).to_string()),
+            ("largest binding", &|(_, adapter)| ByteSize(adapter.limits.binding_bytes).to_string()),
             ("matrix units", &|(_, adapter)| {
                 adapter.units.map_or("none".into(), |units| format!("{0} x {0}", units.side))
             }),
         ],
     );
     match automatic {
-        Some(adapter) => {
+        Some(adapter) if adapter.kind == Kind::Discrete => {
             format!("{listing}\n--backend auto takes {} for large jobs, and cpu for small ones.\n", adapter.name)
+        }
+        Some(adapter) => {
+            format!(
+                "{listing}\n--backend auto takes {} for large jobs if it is faster in a trial, else cpu.\n",
+                adapter.name
+            )
         }
         None if adapters.is_empty() => "No GPU adapter was found, so --backend auto takes cpu.\n".into(),
         None => format!("{listing}\n--backend auto takes cpu, which is faster than a software adapter.\n"),

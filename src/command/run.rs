@@ -12,7 +12,7 @@ use super::sweep::Loaded;
 use crate::error::require;
 use crate::io::run_folder::{Manifest, RunFolder};
 use crate::options::options;
-use crate::runtime::{BackendChoice, Hardware};
+use crate::runtime::{BackendChoice, Hardware, Notes};
 use crate::study::sweep::{Keep, PartialResult, Sums, SweepResult};
 use crate::study::{Design, Scenario, Shard, Sweep, TrialRange};
 use crate::{Error, Result, io};
@@ -51,6 +51,8 @@ impl RunOptions {
 pub struct Job {
     pub(super) loaded: Loaded,
     pub(super) options: RunOptions,
+    /// The folder's backend, unless one was given.
+    pub(super) recorded: Option<BackendChoice>,
 }
 
 impl Job {
@@ -58,24 +60,32 @@ impl Job {
         if let Some(Manifest { keep, shard, backend, .. }) = earlier {
             (options.keep, options.shard) = (options.keep.or(keep), options.shard.or(Some(shard)));
             if options.hardware.backend == BackendChoice::Auto {
-                options.hardware.backend = backend;
+                // A run on a GPU stays under `auto`, so that it has the CPU to go on with.
+                if backend != BackendChoice::Gpu {
+                    options.hardware.backend = backend;
+                }
+                return Self { loaded, options, recorded: Some(backend) };
             }
         }
-        Self { loaded, options }
+        Self { loaded, options, recorded: None }
     }
 
     /// Opens the backend and the folder.
     pub fn start(self) -> Result<Run> {
-        let Self { loaded: Loaded { design, data, remembered, mut notes, .. }, options } = self;
+        let Self { loaded: Loaded { design, data, remembered, mut notes, .. }, mut options, recorded } = self;
+        if recorded == Some(BackendChoice::Gpu) {
+            // With a device named, `auto` takes it for any job.
+            options.hardware.device.get_or_insert_with(|| "0".into());
+        }
         let sweep = Sweep::open(design, data, &options.hardware)?;
         if options.profile {
-            let no_gpu = || Error::input("profile", "true", "it times a GPU's kernels: give --backend gpu");
-            sweep.engine.gpu().ok_or_else(no_gpu)?.start_profile()?;
+            let gpus = sweep.engine.gpus();
+            require(!gpus.is_empty(), "profile", "true", "it times a GPU's kernels: give --backend gpu")?;
+            gpus.iter().try_for_each(|gpu| gpu.start_profile())?;
         }
         notes.extend(options.export.as_deref().map(|path| export(&sweep, path)).transpose()?.into_iter().flatten());
-        let mut run =
-            Run::open(&sweep.design, (sweep.engine.backend(), sweep.engine.describe()), &options, remembered, notes)?;
-        run.notes.extend(sweep.engine.note.clone());
+        let backend = (recorded.unwrap_or(sweep.engine.backend()), sweep.engine.describe());
+        let run = Run::open(&sweep.design, backend, &options, remembered, notes)?;
         Ok(Run { sweep: Some(sweep), ..run })
     }
 }
@@ -84,7 +94,7 @@ impl Job {
 fn export(Sweep { design, data, engine }: &Sweep, path: &Path) -> Result<Vec<String>> {
     let is_one_trial = design.trials.len() == 1 && design.shapes.len() == 1;
     require(is_one_trial, "export", path.display(), "it needs --trials 1, and one --n and --d")?;
-    let (trial, data) = (design.trials.start, data.as_ref());
+    let (trial, data) = (design.trials.start, data.as_deref());
     let export = Scenario::new(design, data, trial % design.splits(), &engine.interrupt)
         .export(data, trial / design.splits())?;
     let text = io::columns_to_csv(&export.names, &export.columns);
@@ -102,6 +112,9 @@ pub struct Run {
     pub(crate) result: SweepResult,
     /// The trials that were still to do when the run was opened.
     pub(super) missing: Vec<TrialRange>,
+    pub(super) missing_work: f64,
+    /// Where the notes of other processes' hardware go.
+    pub(super) hardware_notes: Notes,
     keep: Option<Keep>,
     folder: Option<RunFolder>,
 }
@@ -141,7 +154,16 @@ impl Run {
         let unstored = TrialRange::missing(&wanted, folder.as_ref().map_or(&[], |folder| &folder.contents.done));
         let mut missing = [TrialRange::missing(&TrialRange::missing(&wanted, &counted), &unstored), unstored].concat();
         missing.sort_by_key(TrialRange::order);
-        Ok(Self { notes, sweep: None, result, missing, keep, folder })
+        Ok(Self {
+            notes,
+            sweep: None,
+            result,
+            missing_work: design.work_of(&missing),
+            missing,
+            hardware_notes: options.hardware.notes.clone(),
+            keep,
+            folder,
+        })
     }
 
     /// Runs the missing trials here. Whatever ends that early, the finished ones are saved first.
@@ -149,7 +171,8 @@ impl Run {
         let Self { sweep: Some(sweep), result, missing, keep, folder, .. } = self else { return Ok(()) };
         let outcome =
             sweep.run_ranges(&std::mem::take(missing), *keep, progress, &mut |part| add(result, folder, part));
-        self.save().and(outcome).map_err(|cause| self.stopped(cause))
+        let recorded = folder.as_ref().map_or(Ok(()), |folder| folder.record_device(&sweep.engine.describe()));
+        self.save().and(outcome).and(recorded).map_err(|cause| self.stopped(cause))
     }
 
     pub(super) fn add(&mut self, part: PartialResult) -> Result<()> {

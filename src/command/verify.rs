@@ -10,7 +10,6 @@ use super::{Figures, Frames};
 use crate::objective::{Estimator, Loss};
 use crate::options::options;
 use crate::runtime::{BackendChoice, Hardware, MatrixUnits};
-use crate::study::Sweep;
 use crate::study::verify::{Check, Finding, Verification};
 use crate::{Result, io};
 
@@ -58,23 +57,19 @@ pub struct Verified {
 impl VerifyRequest {
     /// Without sweep options or data it takes the built-in shapes.
     pub fn run(&self, frames: Frames, progress: &mut dyn FnMut(f64)) -> Result<Verified> {
-        let given = self.hardware.clone();
-        let on_units = given.matrix_units != MatrixUnits::Never;
-        let hardware = Hardware { shaders: self.shaders.clone(), matrix_units: MatrixUnits::Never, ..given };
+        let hardware = Hardware { shaders: self.shaders.clone(), ..self.hardware.clone() };
         let (verification, notes) =
             if self.sweep == SweepOptions::default() && frames.data.is_none() && frames.test.is_none() {
                 (Verification::built_in(&hardware)?, Vec::new())
             } else {
                 let loaded = self.sweep.load(TRIALS, frames, None)?;
-                (Verification::of(Sweep::open(loaded.design, loaded.data, &hardware)?), loaded.notes)
+                (Verification::of(loaded.design, loaded.data, &hardware)?, loaded.notes)
             };
-        let verification = if on_units { verification.with_matrix_units()? } else { verification };
-        let (findings, engine) =
-            (verification.run(progress)?, &verification.sweeps[verification.sweeps.len() - 1].engine);
+        let (findings, engine) = (verification.run(progress)?, &verification.sweeps[0].engine);
 
         let mut command = vec![format!("flipfit verify --backend {}", engine.backend())];
         command.extend(hardware.device.iter().map(|device| format!("--device {}", quote(device))));
-        command.extend((!on_units).then(|| "--matrix-units never".into()));
+        command.extend((hardware.matrix_units == MatrixUnits::Never).then(|| "--matrix-units never".into()));
         command.extend(hardware.shaders.iter().map(|folder| format!("--shaders {}", quote(&folder.to_string_lossy()))));
         let replay =
             |finding: &Finding| [command.clone(), self.sweep.flags_for(&finding.place.replay)].concat().join(" ");
@@ -93,7 +88,7 @@ impl VerifyRequest {
         };
         let mut conclusion = format!(
             "{} {} with the reference on {} fits ({} finished in float64; {} labels differ within rounding).\n",
-            engine.describe(),
+            verification.describe(),
             if findings.agree() { "agrees" } else { "DISAGREES" },
             findings.fits,
             findings.finished_in_float64,

@@ -3,31 +3,39 @@
 
 use faer::Mat;
 
-use super::Estimates;
+use super::{Estimates, FIT_STEPS};
 use crate::Result;
 use crate::numeric::parallel;
 use crate::numeric::products::{PER_STEP, columns_of, product};
 use crate::objective::{FitObjective, linear_minimiser};
 use crate::solver::exact::Objective;
-use crate::solver::{Backend, FitResult, Group, GroupData, Problem, Status, StepRequest};
+use crate::solver::{self, Backend, FitResult, Group, GroupData, Problem, Status, Vectors};
 
-pub fn fit(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Vec<Estimates>> {
+pub fn fit<T: Send>(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[&Group],
+    then: impl Fn(usize, Estimates) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (size, width) = (problem.group_size, problem.width);
     if problem.source().is_none() {
-        let steps = problem.rows * problem.width * problem.group_size / PER_STEP;
-        return Ok(parallel::each(groups.iter(), steps, on_table));
+        let steps = size * (FIT_STEPS + problem.rows * width / PER_STEP);
+        let take_up = |(number, group): (usize, &&Group)| then(number, on_table(group));
+        return parallel::each(groups.iter().enumerate(), steps, take_up).into_iter().collect();
     }
-    let mut reports = Vec::new();
-    backend.load(groups)?;
-    backend.round(&StepRequest::evaluate_all(problem, groups, 0.0), &mut reports)?;
-    let (gradients, mut reports) = (backend.gradients()?, reports.iter());
-    let of_group = |(group, gradients): (&Group, &[f64])| {
-        let moments = gradients
-            .chunks(problem.width)
-            .take(group.fits.len())
-            .map(|gradient| gradient.iter().map(|entry| -entry).collect());
-        estimates(group, moments.zip(reports.by_ref().map(|report| report.objective)))
-    };
-    Ok(groups.iter().zip(gradients.chunks(problem.group_size * problem.width)).map(of_group).collect())
+    let mut found = Vec::with_capacity(groups.len());
+    for groups in groups.chunks(backend.capacity()) {
+        let (first, values, places) = (found.len(), solver::evaluate(backend, problem, groups)?, 0..groups.len());
+        let (gradients, flips) = (backend.vectors(Vectors::Gradients, places.clone())?, backend.flips(places.clone())?);
+        let take_up = |place: usize| {
+            let gradients = gradients[place * size * width..].chunks(width);
+            let moments = gradients.map(|gradient| gradient.iter().map(|entry| -entry).collect());
+            let estimates = estimates(groups[place], moments.zip(values[place].iter().copied()));
+            then(first + place, Estimates { flips: flips[place * size..][..size].into(), ..estimates })
+        };
+        found.extend(parallel::each(places, size * FIT_STEPS, take_up));
+    }
+    found.into_iter().collect()
 }
 
 /// In float64 on the host: a table's rows can cancel exactly, and float32 would break the ties that they leave.

@@ -1,32 +1,41 @@
 //! Linear fits by the solver, turned back from its whitened coordinates to the caller's columns.
 
-use super::Estimates;
+use super::{Estimates, FIT_STEPS};
 use crate::Result;
 use crate::data::Table;
 use crate::numeric::parallel;
 use crate::objective::FitObjective;
-use crate::solver::{self, Backend, FitResult, Group, Problem};
+use crate::solver::{self, Backend, FitResult, Group, Problem, Solution};
 
 /// In an exact fit of a loss with a kink, a weight that moves scores by less than this share of the most is rounding.
 const RESIDUE: f64 = 1e-7;
 
-pub fn fit(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Vec<Estimates>> {
-    let solution = solver::solve(backend, problem, groups)?;
-    let of_group = |(index, group): (usize, &Group)| {
-        let (mut results, mut all_weights) =
-            (Vec::with_capacity(group.fits.len()), Vec::with_capacity(group.fits.len() * (problem.width + 1)));
-        for (member, fit) in group.fits.iter().enumerate() {
-            let (result, weights) = solution.fit(index, member);
-            results.push(result);
-            match group.table() {
-                Some(table) => all_weights.extend(user_weights(table, fit, &result, weights, problem.exact)),
-                None => all_weights.extend(weights),
-            }
-        }
-        Estimates::linear(results, all_weights)
+pub fn fit<T: Send>(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[&Group],
+    then: impl Fn(usize, Estimates) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let estimates = |solution: Solution| {
+        let group = groups[solution.number];
+        let weights = group.table().map_or_else(
+            || solution.weights.to_vec(),
+            |table| {
+                let of_fit = |(fit, (result, weights))| user_weights(table, fit, &result, weights, problem.exact);
+                group.fits.iter().zip(solution.fits()).flat_map(of_fit).collect()
+            },
+        );
+        Estimates { flips: solution.flips.into(), ..Estimates::linear(solution.results, weights) }
     };
-    let steps = if problem.source().is_some() { 0 } else { problem.group_size * problem.width.pow(2) };
-    Ok(parallel::each(groups.iter().enumerate(), steps, of_group))
+    let steps = problem.group_size * (FIT_STEPS + if problem.source().is_some() { 0 } else { problem.width.pow(2) });
+    let mut found = Vec::with_capacity(groups.len());
+    solver::solve(backend, problem, groups, |solutions| {
+        let take_up = |solution: Solution| (solution.number, then(solution.number, estimates(solution)));
+        let all = parallel::each(solutions.into_iter(), steps, take_up);
+        all.into_iter().try_for_each(|(number, value)| value.map(|value| found.push((number, value))))
+    })?;
+    found.sort_by_key(|(number, _)| *number);
+    Ok(found.into_iter().map(|(_, value)| value).collect())
 }
 
 fn user_weights(table: &Table, fit: &FitObjective, result: &FitResult, whitened: &[f64], is_exact: bool) -> Vec<f64> {

@@ -17,13 +17,16 @@ use faer::{Mat, MatRef};
 use crate::Result;
 use crate::data::Scaling;
 use crate::numeric::products::{columns_of, product};
-use crate::runtime::{Engine, Worker};
-use crate::solver::{self, Backend, FitResult, Group, Problem, StepRequest};
+use crate::runtime::{Engine, Plan, Worker};
+use crate::solver::{self, Backend, FitResult, Group, Problem};
 
 pub use fitting::{Fitting, Kernel, Model};
 pub use kernel::KernelTask;
 pub use scorer::{KernelScorer, Probability, Scorer};
 pub use task::{Preparation, Task, TrainingSet};
+
+/// About what it costs a caller to take up one fit, in `parallel`'s steps. Most score it.
+const FIT_STEPS: usize = 400;
 
 /// The fits of one task, in its order.
 pub struct Estimates {
@@ -89,59 +92,60 @@ pub struct Fitter<'a> {
     problem: &'a Problem,
     /// `None` for a kernel model, which needs none.
     pub backend: Option<&'a mut dyn Backend>,
+    /// The most tasks that are worth giving `fit` at once.
+    pub most_tasks: usize,
 }
 
 impl<'a> Fitter<'a> {
-    /// With room for up to `capacity` tasks. The worker's backend is used again if it was made for the same `key`.
+    /// With a backend as in `plan`. The worker's is used again if it was made for the same `key` and width.
     pub fn new<'engine: 'a>(
         worker: &'a mut Worker<'engine>,
         key: usize,
         problem: &'a Problem,
         model: Model,
-        capacity: usize,
+        plan: Plan,
     ) -> Result<Self> {
         let engine = worker.engine;
-        let backend = (!model.is_kernel()).then(|| worker.backend(key, problem, capacity)).transpose()?;
-        Ok(Self { engine, problem, backend })
+        let backend = (!model.is_kernel()).then(|| worker.backend(key, problem, plan.capacity)).transpose()?;
+        let most_tasks = backend.as_ref().map_or(1, |backend| backend.capacity() * plan.fills);
+        Ok(Self { engine, problem, backend, most_tasks })
     }
 
-    /// The most tasks that `fit` takes at once.
-    pub fn capacity(&self) -> usize {
-        self.backend.as_ref().map_or(1, |backend| backend.capacity())
-    }
-
-    /// `tasks` share one loss.
-    pub fn fit(&mut self, tasks: &[Task]) -> Result<Vec<Estimates>> {
+    /// Fits `tasks`, which share one loss. Returns what `then` makes of each one's number and estimates.
+    pub fn fit<T: Send>(
+        &mut self,
+        tasks: &[Task],
+        then: impl Fn(usize, Estimates) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let Some(backend) = self.backend.as_deref_mut() else {
-            return Ok(tasks.iter().filter_map(Task::as_kernel).map(KernelTask::fit).collect());
+            let estimates = tasks.iter().filter_map(Task::as_kernel).map(KernelTask::fit);
+            return estimates.enumerate().map(|(number, estimates)| then(number, estimates)).collect();
         };
-        let groups: Vec<_> = tasks.iter().filter_map(Task::as_group).cloned().collect();
-        fit_linear(backend, self.problem, &groups)
+        fit_linear(backend, self.problem, &Vec::from_iter(tasks.iter().filter_map(Task::as_group)), then)
     }
 
     /// The objective of each linear fit at its starting point.
     pub fn evaluate(&mut self, tasks: &[Task]) -> Result<Vec<f64>> {
-        let (groups, mut reports) = (Vec::from_iter(tasks.iter().filter_map(Task::as_group).cloned()), Vec::new());
-        if let Some(backend) = self.backend.as_deref_mut().filter(|_| !groups.is_empty()) {
-            backend.load(&groups)?;
-            solver::set_starts(backend, self.problem, &groups)?;
-            backend.round(&StepRequest::evaluate_all(self.problem, &groups, 0.0), &mut reports)?;
+        let (groups, mut objectives) = (Vec::from_iter(tasks.iter().filter_map(Task::as_group)), Vec::new());
+        if let Some(backend) = self.backend.as_deref_mut() {
+            for groups in groups.chunks(backend.capacity()) {
+                objectives.extend(solver::evaluate(backend, self.problem, groups)?.concat());
+            }
         }
-        Ok(reports.iter().map(|report| report.objective).collect())
+        Ok(objectives)
     }
 }
 
-/// Fits `groups`, which share one loss.
-pub fn fit_linear(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Vec<Estimates>> {
-    let Some(first) = groups.first() else { return Ok(Vec::new()) };
-    let method = if first.fits[0].loss.is_linear() { closed_form::fit } else { iterative::fit };
-    let mut estimates = method(backend, problem, groups)?;
-    if problem.source().is_some() {
-        let flips = backend.flips()?;
-        estimates
-            .iter_mut()
-            .zip(flips.chunks(problem.group_size))
-            .for_each(|(group, flips)| group.flips = flips.into());
+/// As `Fitter::fit`.
+pub fn fit_linear<T: Send>(
+    backend: &mut dyn Backend,
+    problem: &Problem,
+    groups: &[&Group],
+    then: impl Fn(usize, Estimates) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    match groups.first() {
+        None => Ok(Vec::new()),
+        Some(first) if first.fits[0].loss.is_linear() => closed_form::fit(backend, problem, groups, then),
+        Some(_) => iterative::fit(backend, problem, groups, then),
     }
-    Ok(estimates)
 }

@@ -123,8 +123,9 @@ impl KernelScorer {
         let label_vectors =
             [[1.0, 0.0], [0.0, 1.0]].map(|by_class| LabelVector { labels: self.labels.clone(), by_class });
         let queries = self.scaling.apply(columns, &Vec::from_iter(0..columns[0].len()));
-        let sums =
-            kernel_sums::sums(engine, points.as_ref(), &self.masses, &label_vectors, queries.as_ref(), self.bandwidth)?;
+        let sums = engine.recovering(|| {
+            kernel_sums::sums(engine, points.as_ref(), &self.masses, &label_vectors, queries.as_ref(), self.bandwidth)
+        })?;
         Ok(sums.row_iter().map(|row| [row[0], row[1]]).collect())
     }
 

@@ -1,230 +1,182 @@
-//! Chooses the backend for a job, and sizes its batches.
+//! Chooses the backend for a job, and the next one if a GPU fails.
 
-use std::collections::HashMap;
 use std::sync::{Arc, RwLock};
 
-use bytesize::ByteSize;
-
+use super::cards::Card;
 use super::hardware::MOST_THREADS;
-use super::{BackendChoice, Hardware, MatrixUnits, available_memory, memory};
+use super::{BackendChoice, Hardware, MatrixUnits, Notes, available_memory, trial};
 use crate::backend::cpu::Cpu;
-use crate::backend::gpu::{self, Gpu, Shaders, Workspace};
+use crate::backend::gpu::{self, Adapter, Gpu, Kind, Shaders, Units, Workspace};
 use crate::error::require;
 use crate::numeric::Interrupt;
-use crate::objective::Loss;
-use crate::solver::{Backend, Matrices, Problem, exact};
+use crate::solver::{Backend, Problem};
 use crate::{Error, Result};
 
 /// Multiplications per pass, for each core, below which `auto` stays on the CPU: it finishes while a GPU would start.
 const WORK_FOR_A_GPU: f64 = 1e9;
-/// Multiplications per pass below which `auto` leaves matrix units alone: they take a second or two to compile for and
-/// to check.
+/// The same for a GPU that must first prove to be faster, which takes a second or so.
+const WORK_FOR_A_TRIAL: f64 = 2e10;
+/// Multiplications per pass below which `auto` leaves matrix units alone: they take a second or two to compile for.
 const WORK_FOR_MATRIX_UNITS: f64 = 1e12;
-/// Default memory for batches. A single trial may take more.
-const ON_THE_HOST: u64 = 1 << 30;
-const ON_A_CARD: u64 = 8 << 30;
-/// The least and the most batches that are on a GPU at once. While some wait for the host, the others keep the device
-/// busy.
-const BATCHES_IN_FLIGHT: (usize, usize) = (3, 8);
 
 pub struct Engine {
-    backend: BackendChoice,
-    gpu: RwLock<Option<Arc<Gpu>>>,
-    memory: Option<u64>,
-    host_memory: u64,
-    threads: usize,
+    /// The backend while there are no cards.
+    on_the_host: BackendChoice,
+    cards: RwLock<Vec<Card>>,
+    /// Whether the job goes on with the CPU if a GPU fails.
+    may_leave_cards: bool,
+    /// Whether a GPU's work is checked as it goes. Only `verify`, which reports its own checks, turns that off.
+    pub(crate) checks_cards: bool,
+    pub(super) memory: Option<u64>,
+    pub(super) host_memory: u64,
+    pub(super) threads: usize,
     pub interrupt: Interrupt,
-    /// What the user should know of the choice of device.
-    pub note: Option<String>,
-}
-
-/// How a job's groups are spread over workers and batches.
-#[derive(Clone, Copy, Debug)]
-pub struct Plan {
-    pub workers: usize,
-    /// Groups in one batch.
-    pub capacity: usize,
+    pub notes: Notes,
 }
 
 impl Engine {
     /// Opens the backend for `problems`, which add up to `work`, and refuses any that do not fit in memory.
     pub fn open(hardware: &Hardware, problems: &[Problem], work: f64) -> Result<Self> {
-        let on_gpu = |adapter| Self::on_gpu(hardware, adapter)?.holding(problems);
-        let on_host = |backend| Self::new(hardware, backend, None)?.holding(problems);
-        let wanted = hardware.device.as_deref();
-        match (hardware.backend, wanted) {
-            (BackendChoice::Gpu, _) | (BackendChoice::Auto, Some(_)) => on_gpu(gpu::choose(wanted)?),
-            (backend, Some(wanted)) => Err(Error::input("device", wanted, format!("--backend {backend} uses no GPU"))),
-            (BackendChoice::Auto, None) => {
-                let cores = std::thread::available_parallelism().map_or(1, usize::from);
-                let adapter = (work >= WORK_FOR_A_GPU * cores as f64).then(Self::automatic_adapter).flatten();
-                adapter.and_then(|adapter| on_gpu(adapter).ok()).map_or_else(|| on_host(BackendChoice::Cpu), Ok)
+        let (on_host, wanted) = (Self::on_host(hardware)?, hardware.device.as_deref());
+        let per_core = work / std::thread::available_parallelism().map_or(1, usize::from) as f64;
+        let (adapters, needs_trial) = match (hardware.backend, wanted) {
+            (BackendChoice::Gpu, _) => return Self::on_adapters(hardware, &gpu::choose(wanted)?, problems, work),
+            (BackendChoice::Auto, Some(_)) => (gpu::choose(wanted)?, false),
+            (backend, Some(wanted)) => {
+                return Err(Error::input("device", wanted, format!("--backend {backend} uses no GPU")));
             }
-            (backend, None) => on_host(backend),
+            (BackendChoice::Auto, None) if per_core >= WORK_FOR_A_GPU => match Self::automatic_adapter() {
+                Some(adapter) if adapter.kind == Kind::Discrete => (vec![adapter], false),
+                Some(adapter) if per_core >= WORK_FOR_A_TRIAL && !problems.is_empty() => (vec![adapter], true),
+                _ => return on_host.holding(problems),
+            },
+            _ => return on_host.holding(problems),
+        };
+        let if_faster =
+            |engine: Self| Ok((!needs_trial || trial::is_faster(&engine, &on_host, problems)?).then_some(engine));
+        match Self::on_adapters(hardware, &adapters, problems, work).and_then(if_faster) {
+            Ok(Some(engine)) => return Ok(engine),
+            Ok(None) => {}
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => hardware.notes.add(format!("the CPU is used, not {}: {error}", adapters[0].name)),
         }
+        on_host.holding(problems)
     }
 
-    /// The GPU that `auto` takes for a large job.
-    pub fn automatic_adapter() -> Option<gpu::Adapter> {
-        gpu::adapters().into_iter().find(gpu::Adapter::is_hardware)
+    /// The GPU that `auto` considers for a large job.
+    pub fn automatic_adapter() -> Option<Adapter> {
+        gpu::adapters().into_iter().find(|adapter| adapter.kind != Kind::Software)
     }
 
-    pub fn on_gpu(hardware: &Hardware, adapter: gpu::Adapter) -> Result<Self> {
-        let shaders = hardware.shaders.as_deref().map_or_else(|| Ok(Shaders::default()), Shaders::edited)?;
-        Self::new(hardware, BackendChoice::Gpu, Some(Arc::new(Gpu::open(adapter, shaders, None)?)))
-    }
-
-    fn new(hardware: &Hardware, backend: BackendChoice, gpu: Option<Arc<Gpu>>) -> Result<Self> {
+    fn on_host(hardware: &Hardware) -> Result<Self> {
         let threads = hardware.threads.unwrap_or_else(rayon::current_num_threads);
-        require(
-            (1..=MOST_THREADS).contains(&threads),
-            "threads",
-            threads,
-            format!("it must be from 1 to {MOST_THREADS}"),
-        )?;
-        let threads = if gpu.is_some() { threads.max(BATCHES_IN_FLIGHT.0) } else { threads };
-        let (host_memory, interrupt) = (available_memory(), hardware.interrupt.clone());
+        let limits = format!("it must be from 1 to {MOST_THREADS}");
+        require((1..=MOST_THREADS).contains(&threads), "threads", threads, limits)?;
         Ok(Self {
-            backend,
-            gpu: RwLock::new(gpu),
+            on_the_host: if hardware.backend == BackendChoice::Reference {
+                hardware.backend
+            } else {
+                BackendChoice::Cpu
+            },
+            cards: RwLock::default(),
+            may_leave_cards: hardware.backend == BackendChoice::Auto,
+            checks_cards: true,
             memory: hardware.memory,
-            host_memory,
+            host_memory: available_memory(),
             threads,
-            interrupt,
-            note: None,
+            interrupt: hardware.interrupt.clone(),
+            notes: hardware.notes.clone(),
         })
     }
 
-    /// An engine on this GPU's matrix units, unchecked, if they take any of `problems`.
-    /// It has a device of its own, so that a driver that fails on their kernels cannot spoil this one.
-    pub fn on_matrix_units(&self, problems: &[Problem]) -> Result<Option<Self>> {
-        let Some(gpu) = self.gpu() else { return Ok(None) };
-        let units = gpu.adapter.units.filter(|units| problems.iter().any(|problem| units.blocks(problem).is_some()));
-        let open = |_| {
-            Self {
-                gpu: RwLock::new(Some(gpu.reopen(units)?.into())),
-                interrupt: self.interrupt.clone(),
-                note: None,
-                ..*self
-            }
-            .holding(problems)
+    /// Opens one device on each of `adapters`. It uses matrix units if they are wanted, all the adapters have the same,
+    /// and they take any of `problems`.
+    pub fn on_adapters(hardware: &Hardware, adapters: &[Adapter], problems: &[Problem], work: f64) -> Result<Self> {
+        let shaders = hardware.shaders.as_deref().map_or_else(|| Ok(Shaders::default()), Shaders::edited)?;
+        let is_wanted = match hardware.matrix_units {
+            MatrixUnits::Auto => work >= WORK_FOR_MATRIX_UNITS,
+            wanted => wanted == MatrixUnits::Always,
         };
-        units.map(open).transpose()
+        let takes_any = |units: &Units| problems.iter().any(|problem| units.blocks(problem).is_some());
+        let are_alike = adapters.iter().all(|adapter| adapter.units == adapters[0].units);
+        let (engine, units) = (Self::on_host(hardware)?, adapters[0].units.filter(takes_any));
+        let open = |units: Option<Units>| {
+            let card = |adapter: &Adapter| {
+                let gpu = Gpu::open(adapter.clone(), shaders.clone(), units)?;
+                Card::new(gpu, problems, work, engine.memory, engine.host_memory)
+            };
+            adapters.iter().map(card).collect::<Result<Vec<_>>>()
+        };
+        let cards = match units.filter(|_| is_wanted && are_alike) {
+            None => open(None),
+            units => open(units).or_else(|error| {
+                engine.notes.add(format!("matrix units are not used: {error}"));
+                open(None)
+            }),
+        };
+        Self { cards: cards?.into(), ..engine }.holding(problems)
     }
 
-    /// Moves to matrix units if they are wanted, and if their kernels compile and agree with the portable ones.
-    pub fn fastest(self, wanted: MatrixUnits, problems: &[Problem], losses: &[Loss], work: f64) -> Self {
-        if wanted == MatrixUnits::Never || (wanted == MatrixUnits::Auto && work < WORK_FOR_MATRIX_UNITS) {
-            return self;
+    /// Runs `attempt` again for as long as a GPU fails and there is something else to try. A lost device is opened
+    /// again, once. Then matrix units give way to the portable kernels, and under `auto` the GPU to the CPU.
+    pub fn recovering<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        let mut was_reopened = false;
+        loop {
+            let (error, cards) = match (attempt(), self.cards()) {
+                (Err(error @ Error::Device(_)), cards) if !cards.is_empty() => (error, cards),
+                (outcome, _) => return outcome,
+            };
+            let reopen = |units: Option<Units>| {
+                let reopened = |card: &Card| Ok(Card { gpu: card.gpu.reopen(units)?.into(), ..*card });
+                cards.iter().map(reopened).collect::<Result<Vec<_>>>().ok()
+            };
+            let (units, is_lost) = (cards[0].gpu.units, cards.iter().any(|card| card.gpu.is_lost()));
+            let may_reopen = is_lost && !std::mem::replace(&mut was_reopened, true);
+            let (next, note) = if let Some(next) = may_reopen.then(|| reopen(units)).flatten() {
+                (next, "the GPU was lost, and has been opened again".into())
+            } else if let Some(next) = units.and_then(|_| reopen(None)) {
+                (next, format!("matrix units are not used from here on: {error}"))
+            } else if self.may_leave_cards {
+                (Vec::new(), format!("{error}. The CPU goes on, and does again what the GPU did since its last check"))
+            } else {
+                return Err(error);
+            };
+            self.notes.add(note);
+            *self.cards.write().expect("no holder panics") = next;
         }
-        let reason = match self.on_checked_units(problems, losses) {
-            Ok(Some(faster)) => return faster,
-            Ok(None) if wanted == MatrixUnits::Auto => return self,
-            Ok(None) => "this backend has none that take this sweep".into(),
-            Err(error) => error.to_string(),
-        };
-        Self { note: Some(format!("matrix units are not used: {reason}")), ..self }
     }
 
-    fn on_checked_units(&self, problems: &[Problem], losses: &[Loss]) -> Result<Option<Self>> {
-        let (Some(faster), Some(portable)) = (self.on_matrix_units(problems)?, self.gpu()) else { return Ok(None) };
-        let matrix = faster.gpu().expect("matrix units are a GPU's");
-        // Kernels do not depend on the number of rows, so each width and group size is checked once.
-        let taken = problems.iter().filter(|problem| matrix.layout(problem).blocks.is_some());
-        let distinct: HashMap<_, _> = taken.map(|problem| ((problem.width, problem.group_size), problem)).collect();
-        for problem in distinct.values() {
-            losses.iter().try_for_each(|&loss| gpu::check_agreement([&matrix, &portable], problem, loss))?;
-        }
-        Ok(Some(faster))
+    pub(super) fn cards(&self) -> Vec<Card> {
+        self.cards.read().expect("no holder panics").clone()
+    }
+
+    pub fn gpus(&self) -> Vec<Arc<Gpu>> {
+        self.cards().into_iter().map(|card| card.gpu).collect()
     }
 
     pub fn backend(&self) -> BackendChoice {
-        self.backend
+        if self.cards().is_empty() { self.on_the_host } else { BackendChoice::Gpu }
     }
 
-    pub fn gpu(&self) -> Option<Arc<Gpu>> {
-        self.gpu.read().expect("no holder panics").clone()
-    }
-
-    /// Replaces a GPU that was lost.
-    pub fn reopen(&self) -> Result<()> {
-        let reopened = self.gpu().map(|gpu| gpu.reopen(gpu.units).map(Arc::new)).transpose()?;
-        *self.gpu.write().expect("no holder panics") = reopened;
-        Ok(())
-    }
-
-    /// The backend, with the GPU's name if it is one.
+    /// The backend, with the names of any GPUs.
     pub fn describe(&self) -> String {
-        self.gpu().map_or(self.backend.to_string(), |gpu| {
-            format!("gpu ({}{})", gpu.adapter.name, gpu.units.map_or("", |_| ", matrix units"))
-        })
+        let gpus = self.gpus();
+        let Some(first) = gpus.first() else { return self.on_the_host.to_string() };
+        let name = |alike: &[Arc<Gpu>]| match alike {
+            [only] => only.adapter.name.clone(),
+            _ => format!("{} x {}", alike.len(), alike[0].adapter.name),
+        };
+        let names = Vec::from_iter(gpus.chunk_by(|a, b| a.adapter.name == b.adapter.name).map(name));
+        format!("gpu ({}{})", names.join(", "), first.units.map_or("", |_| ", matrix units"))
     }
 
-    /// Bytes for one group: on the device, and on the host with room for any table and a float64 finish.
-    fn needs(&self, problem: &Problem) -> (u64, u64) {
-        let (bytes, in_host_memory) = match (self.gpu(), self.backend) {
+    /// Room for one batch of this worker's, unchecked. Workers take the cards in turn. One that is short of memory after
+    /// all gives less than `capacity`.
+    pub fn workspace(&self, worker: usize, problem: &Problem, capacity: usize) -> Result<Box<dyn Backend>> {
+        Ok(match (self.gpus().iter().cycle().nth(worker), self.on_the_host) {
             (Some(gpu), _) => {
                 let layout = gpu.layout(problem);
-                (layout.group_bytes() + layout.shared_bytes(), !gpu.adapter.has_own_memory())
-            }
-            (None, BackendChoice::Reference) => (Cpu::<f64>::bytes(problem), true),
-            (None, _) => (Cpu::<f32>::bytes(problem), true),
-        };
-        let table = if problem.source().is_some() { 0 } else { 32 * problem.rows as u64 * problem.width as u64 };
-        (bytes, exact::HostData::bytes(problem) + table + if in_host_memory { bytes } else { 0 })
-    }
-
-    fn holding(self, problems: &[Problem]) -> Result<Self> {
-        for problem in problems {
-            let (on_device, on_host) = self.needs(problem);
-            if let Some(allowed) = self.memory.filter(|&allowed| allowed < on_device) {
-                let reason = format!(
-                    "one trial of {} rows and {} columns needs {}",
-                    problem.rows,
-                    problem.width,
-                    ByteSize(on_device)
-                );
-                return Err(Error::input("memory", ByteSize(allowed), reason));
-            }
-            if on_host > self.host_memory {
-                return Err(memory::beyond(
-                    problem,
-                    on_host,
-                    format!("the {} that are free", ByteSize(self.host_memory)),
-                ));
-            }
-        }
-        // A card tells its free memory only by refusing an allocation.
-        if let (Some(gpu), Some(largest)) = (self.gpu(), problems.iter().max_by_key(|problem| self.needs(problem))) {
-            let beyond = || memory::beyond(largest, self.needs(largest).0, format!("{} can hold", gpu.adapter.name));
-            self.workspace(largest, self.plan(largest, 1).capacity).map_err(|_| beyond())?;
-        }
-        Ok(self)
-    }
-
-    /// The workers and the batch size for a job of `groups` groups.
-    pub fn plan(&self, problem: &Problem, groups: usize) -> Plan {
-        let ((on_device, on_host), gpu) = (self.needs(problem), self.gpu());
-        let on_a_card = gpu.as_ref().is_some_and(|gpu| gpu.adapter.has_own_memory());
-        let budget = self.memory.unwrap_or(if on_a_card { ON_A_CARD } else { ON_THE_HOST });
-        let budget = if on_a_card { budget } else { budget.min(self.host_memory / 2) }.max(on_device);
-        let workers = self.threads.min((budget / on_device).min(self.host_memory / on_host) as usize).max(1);
-        let Some(gpu) = gpu else { return Plan { workers, capacity: 1 } };
-        // Given labels and tables wait on the host too, and their metrics keep every core busy.
-        let (workers, share) = match problem.matrices {
-            Matrices::Drawn(_) => (workers.min(BATCHES_IN_FLIGHT.1), budget),
-            _ => (workers, budget.min(ON_THE_HOST).max(on_device)),
-        };
-        let capacity = gpu.layout(problem).capacity(share / workers as u64);
-        Plan { workers, capacity: capacity.min(groups.div_ceil(workers)) }
-    }
-
-    /// Room for one batch. A GPU that is short of memory gives less than `capacity`.
-    pub fn workspace(&self, problem: &Problem, capacity: usize) -> Result<Box<dyn Backend>> {
-        Ok(match (self.gpu(), self.backend) {
-            (Some(gpu), _) => {
-                let layout = gpu.layout(problem);
-                let workspace = (capacity > 0).then(|| Workspace::new(&gpu, problem, &layout, capacity)).flatten();
+                let workspace = (capacity > 0).then(|| Workspace::new(gpu, problem, &layout, capacity)).flatten();
                 Box::new(workspace.ok_or_else(|| Error::device("it has no room for one trial"))?)
             }
             (None, BackendChoice::Reference) => Cpu::<f64>::boxed(problem),

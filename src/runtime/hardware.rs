@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Notes;
 use crate::numeric::Interrupt;
 use crate::numeric::parallel::Limit;
-use crate::options::{named, options};
+use crate::options::{OptionValue, Parsed, Value, named, options};
 
 pub(super) const MOST_THREADS: usize = 1024;
 
@@ -15,7 +16,7 @@ named!(
     /// What evaluates the losses.
     #[derive(Default)]
     pub enum BackendChoice {
-        /// A hardware GPU if there is one and the job repays its start, else `Cpu`.
+        /// A GPU if there is one and the job repays its start, else `Cpu`. If the GPU fails, the job goes on with `Cpu`.
         #[default]
         Auto,
         /// A GPU, in float32.
@@ -50,11 +51,12 @@ options! {
             /// `auto` takes a hardware GPU for a large job, else `cpu`. `reference` is float64 [default: auto; verify:
             /// gpu]
             backend: BackendChoice;
-            /// A GPU, by its number in `flipfit devices` or part of its name
-            device: Option<String>;
+            /// A GPU, by its number in `flipfit devices`, its bus id or part of its name; several, as 0,2; or all
+            device: Option<String>, "DEVICE", devices;
             /// When a sweep uses the GPU's matrix units; `auto` does for a large one [default: auto]
             matrix_units: MatrixUnits, "WHEN";
-            /// Memory for all batches in flight, such as 500MB or 4GiB [default: 8GiB on a graphics card, else 1GiB]
+            /// Memory for the batches on each device, such as 500MB or 4GiB [default: up to half of a graphics card's,
+            /// else 1GiB]
             memory: Option<u64>, "SIZE", crate::options::byte_size;
             /// Host threads [default: one per core]
             threads: Option<usize>;
@@ -65,8 +67,17 @@ options! {
             /// Raise it from any thread to end the job.
             #[serde(skip)]
             interrupt: Interrupt;
+            /// What the job has to say of its hardware.
+            #[serde(skip)]
+            notes: Notes;
         }
     }
+}
+
+/// Python may give several as a list.
+fn devices(value: &Value) -> Parsed<Option<String>> {
+    let Value::List(items) = value else { return String::read(value).map(Some) };
+    Ok(Some(items.iter().map(String::read).collect::<Parsed<Vec<_>>>()?.join(",")))
 }
 
 impl Hardware {

@@ -1,70 +1,19 @@
-//! Runs tasks on several workers at once, and hands their results over in order.
+//! Runs tasks on several workers at once, and hands their checked results over in order.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::{Condvar, Mutex, mpsc};
 use std::time::Duration;
 
-use super::{Engine, Plan};
+use super::{Engine, Worker};
 use crate::Result;
 use crate::numeric::parallel::Limit;
-use crate::solver::{Backend, Problem};
 
-/// Multiplications per pass in a piece of CPU work: some milliseconds, against microseconds to hand it over.
-const PIECE_WORK: f64 = 2e7;
-/// What a fit costs besides its rows, counted as multiplications.
-const FIT_OVERHEAD: f64 = 5e3;
 /// How far, per worker, results may run ahead of the oldest that is still due. This bounds the memory.
 const LEAD: usize = 32;
 
-/// One thread's hold on the engine. It keeps its backend for as long as its tasks have the same key.
-pub struct Worker<'a> {
-    pub engine: &'a Engine,
-    held: Option<(usize, Box<dyn Backend>)>,
-}
-
-impl<'a> Worker<'a> {
-    pub fn new(engine: &'a Engine) -> Self {
-        Self { engine, held: None }
-    }
-
-    pub fn backend(&mut self, key: usize, problem: &Problem, capacity: usize) -> Result<&mut dyn Backend> {
-        let kept = self.held.take().filter(|(held, _)| *held == key);
-        let held = kept.map_or_else(|| self.engine.workspace(problem, capacity).map(|backend| (key, backend)), Ok)?;
-        Ok(&mut *self.held.insert(held).1)
-    }
-}
-
-impl Plan {
-    /// Cuts `range` at multiples of `unit` into pieces worth handing to a worker.
-    /// A unit has `groups` groups with `fits` fits in all, and one pass over it takes `work` multiplications.
-    pub fn pieces(
-        &self,
-        range: Range<usize>,
-        unit: usize,
-        groups: usize,
-        fits: usize,
-        work: f64,
-    ) -> impl Iterator<Item = Range<usize>> + Send + use<> {
-        let worth_a_piece = (PIECE_WORK / (work + FIT_OVERHEAD * fits as f64)) as usize;
-        let units = if self.capacity > 1 {
-            self.capacity / groups.max(1)
-        } else {
-            worth_a_piece.min(range.len() / unit / (8 * self.workers))
-        };
-        cut_at_multiples(range, unit, units.max(1) * unit)
-    }
-}
-
-/// Pieces of `size`, which is a multiple of `unit`, that meet at multiples of `unit`.
-pub fn cut_at_multiples(range: Range<usize>, unit: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Send {
-    (range.start / unit * unit..range.end)
-        .step_by(size)
-        .map(move |start| start.max(range.start)..range.end.min(start + size))
-}
-
 impl Engine {
-    /// `collect` gets each result in the order of `tasks`, so nothing depends on the number of workers.
+    /// `collect` gets each result in the order of `tasks`, so nothing depends on the number of workers. A GPU's results
+    /// come only once their worker has passed a later check.
     /// While it waits it is called with `None` ten times a second.
     pub fn run<Task: Send, T: Send>(
         &self,
@@ -82,30 +31,43 @@ impl Engine {
         };
         let (sender, receiver) = mpsc::channel();
         let limit = Limit::of_this_thread();
-        let serve = |sender: mpsc::Sender<_>| {
-            limit.clone().impose();
-            let mut worker = Worker::new(self);
-            loop {
-                let (number, task) = tasks.lock().ok()?.next()?;
-                (*moved
-                    .wait_while(due.lock().ok()?, |due| due.is_some_and(|due| number > due + LEAD * workers))
-                    .ok()?)?;
-                // A panic must reach the collector, or the others would wait for this result for ever.
-                let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&mut worker, task)));
-                sender.send((number, result)).ok()?;
+        let serve = |number: usize, sender: &mpsc::Sender<_>| -> Result<()> {
+            let (mut worker, mut unchecked) = (Worker::new(self, number), Vec::new());
+            let hand_over = |worker: &mut Worker, results: &mut Vec<_>| {
+                worker.check().map(|()| drop(sender.send(Ok(Ok(std::mem::take(results))))))
+            };
+            let next = || tasks.lock().ok()?.next();
+            while let Some((number, task)) = next() {
+                let is_too_far = |due: &mut Option<usize>| due.is_some_and(|due| number > due + LEAD * workers);
+                // The result that is due may be one that this worker holds.
+                if due.lock().is_ok_and(|mut due| is_too_far(&mut due)) {
+                    hand_over(&mut worker, &mut unchecked)?;
+                }
+                if !due.lock().and_then(|due| moved.wait_while(due, is_too_far)).is_ok_and(|due| due.is_some()) {
+                    return Ok(());
+                }
+                unchecked.push((number, work(&mut worker, task)?));
+                if worker.is_check_due() {
+                    hand_over(&mut worker, &mut unchecked)?;
+                }
             }
+            hand_over(&mut worker, &mut unchecked)
         };
         std::thread::scope(|scope| {
-            for sender in vec![sender; workers] {
-                scope.spawn(|| -> Option<()> { serve(sender) });
+            for (number, sender) in vec![sender; workers].into_iter().enumerate() {
+                let (limit, serve) = (limit.clone(), &serve);
+                scope.spawn(move || {
+                    limit.impose();
+                    // A panic must reach the collector, or the others would wait for this worker's result for ever.
+                    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| serve(number, &sender)));
+                    sender.send(outcome.map(|outcome| outcome.map(|()| Vec::new()))).ok();
+                });
             }
             let _release = OnDrop(|| announce(None));
             let (mut early, mut next) = (BTreeMap::new(), 0);
             loop {
                 match receiver.recv_timeout(Duration::from_millis(100)) {
-                    Ok((number, result)) => {
-                        drop(early.insert(number, result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
-                    }
+                    Ok(results) => early.extend(results.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?),
                     Err(mpsc::RecvTimeoutError::Timeout) => collect(None)?,
                     Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(()),
                 }

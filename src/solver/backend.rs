@@ -27,7 +27,7 @@ pub enum Action {
 /// What the solver asks of one fit in one round.
 #[derive(Clone, Copy, Debug)]
 pub struct StepRequest {
-    /// The fit's place in the batch.
+    /// The group's place times the group size, plus the fit's number in the group.
     pub slot: u32,
     pub action: Action,
     /// The steps accepted so far, this action included.
@@ -35,11 +35,21 @@ pub struct StepRequest {
 }
 
 impl StepRequest {
-    /// Evaluates every fit of `groups` where it is.
+    /// Evaluates every fit of `groups`, which are in the first places, where it is.
     pub fn evaluate_all(problem: &Problem, groups: &[Group], smoothing: f32) -> Vec<Self> {
-        let slots =
-            groups.iter().enumerate().flat_map(|(index, group)| (index * problem.group_size..).take(group.fits.len()));
-        slots.map(|slot| Self { slot: slot as u32, action: Action::Evaluate { smoothing }, moves: 0 }).collect()
+        let action = Action::Evaluate { smoothing };
+        groups.iter().enumerate().flat_map(|(place, group)| Self::for_group(problem, place, group, action)).collect()
+    }
+
+    /// The first request of each fit of the group in `place`.
+    pub fn for_group(
+        problem: &Problem,
+        place: usize,
+        group: &Group,
+        action: Action,
+    ) -> impl Iterator<Item = Self> + use<> {
+        let slots = (place * problem.group_size..).take(group.fits.len());
+        slots.map(move |slot| Self { slot: slot as u32, action, moves: 0 })
     }
 
     /// The length of the step, if the action takes one.
@@ -74,10 +84,20 @@ pub struct Report {
     pub growth: f64,
 }
 
-/// A device that holds the data and vectors of one batch of groups. A fit's numbers depend only on its own group, never
-/// on the batch.
+/// A kind of vector that a backend keeps for each fit.
+#[derive(Clone, Copy)]
+pub enum Vectors {
+    Points,
+    /// The copies that `Action::SaveAndTilt` made.
+    Saved,
+    /// Those last evaluated.
+    Gradients,
+}
+
+/// A device that holds the data and vectors of one batch of groups, each in a numbered *place*. A fit's numbers depend
+/// only on its own group, never on its place or on the other groups.
 pub trait Backend: Send {
-    /// The most groups that `load` takes.
+    /// The number of places.
     fn capacity(&self) -> usize;
 
     /// The machine epsilon of its arithmetic.
@@ -88,29 +108,35 @@ pub trait Backend: Send {
         0.0
     }
 
-    /// Draws or takes the data of `groups`, which share one loss, and puts every point at zero.
-    fn load(&mut self, groups: &[Group]) -> Result<()>;
+    /// Draws or takes the data of each group into its place, and puts its points at their starts. Other places are left
+    /// as they are. The places ascend, and all groups that are in use share one loss.
+    fn place(&mut self, groups: &[(usize, &Group)]) -> Result<()>;
+
+    /// Puts `groups` in the first places.
+    fn load(&mut self, groups: &[Group]) -> Result<()> {
+        self.place(&Vec::from_iter(groups.iter().enumerate()))
+    }
 
     /// Carries out `requests`, which are sorted by slot, and replaces `reports` with one for each.
     fn round(&mut self, requests: &[StepRequest], reports: &mut Vec<Report>) -> Result<()>;
 
-    /// The points, as `[slot][column]`.
-    fn points(&mut self) -> Result<Vec<f64>>;
+    /// Replaces `values` with the vectors of the fits in `places`, as `[slot][column]`.
+    fn read(&mut self, vectors: Vectors, places: Range<usize>, values: &mut Vec<f64>) -> Result<()>;
 
-    fn set_points(&mut self, points: &[f64]) -> Result<()>;
+    fn vectors(&mut self, vectors: Vectors, places: Range<usize>) -> Result<Vec<f64>> {
+        let mut values = Vec::new();
+        self.read(vectors, places, &mut values).map(|()| values)
+    }
 
-    /// The copies that `Action::SaveAndTilt` made, as `[slot][column]`.
-    fn saved(&mut self) -> Result<Vec<f64>>;
-
-    /// The gradients last evaluated, as `[slot][column]`.
-    fn gradients(&mut self) -> Result<Vec<f64>>;
+    /// Moves the points, from those of `first_place` on.
+    fn set_points(&mut self, first_place: usize, points: &[f64]) -> Result<()>;
 
     /// One group's matrix, as `[row][column]`, with the intercept's column.
-    fn features(&mut self, group: usize) -> Result<Vec<f32>>;
+    fn features(&mut self, place: usize) -> Result<Vec<f32>>;
 
-    /// The labels of `groups`, as `[group][row]`. Bit `k` is set where fit `k` sees a positive.
-    fn labels(&mut self, groups: Range<usize>) -> Result<Vec<u32>>;
+    /// The labels in `places`, as `[place][row]`. Bit `k` is set where fit `k` sees a positive.
+    fn labels(&mut self, places: Range<usize>) -> Result<Vec<u32>>;
 
-    /// How many labels were flipped in drawing, by slot.
-    fn flips(&mut self) -> Result<Vec<u32>>;
+    /// How many labels were flipped in drawing the groups in `places`, by slot.
+    fn flips(&mut self, places: Range<usize>) -> Result<Vec<u32>>;
 }

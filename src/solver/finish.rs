@@ -2,11 +2,12 @@
 
 use faer::{Mat, MatRef};
 
+use super::descents::Ended;
 use super::enclosure::Candidate;
 use super::exact::{HostData, Objective, tie_break};
 use super::fit_state::FitState;
 use super::intercept_only::{InterceptOnly, class_shares};
-use super::{Backend, FitResult, GROUP_LIMIT, Group, GroupData, Problem, Solution, Status};
+use super::{Backend, FitResult, GROUP_LIMIT, Group, GroupData, Problem, Status};
 use crate::Result;
 use crate::data::Table;
 use crate::numeric::parallel;
@@ -29,23 +30,15 @@ struct Slot<'a> {
     weights: &'a mut [f64],
 }
 
-/// Settles, in `solution`, each fit of `groups` that descent has left in doubt. The groups are loaded in `backend`.
-pub fn batch(
-    backend: &mut dyn Backend,
-    problem: &Problem,
-    groups: &[Group],
-    states: &[FitState],
-    solution: &mut Solution,
-) -> Result<()> {
-    let (size, width) = (problem.group_size, problem.width);
-    let shares = drawn_class_shares(backend, problem, groups, states)?;
-    let by_group = solution.results.chunks_mut(size).zip(solution.weights.chunks_mut(size * width));
-    for (index, (group, (results, weights))) in groups.iter().zip(by_group).enumerate() {
-        let states = &states[index * size..];
+/// Settles each fit that descent has left in doubt, and returns the results of all. The groups are still in `backend`.
+pub fn groups(backend: &mut dyn Backend, problem: &Problem, ended: &mut [Ended]) -> Result<Vec<Vec<FitResult>>> {
+    let (shares, mut all) = (drawn_class_shares(backend, problem, ended)?, Vec::with_capacity(ended.len()));
+    for (index, Ended { place, group, states, weights, .. }) in ended.iter_mut().enumerate() {
+        let mut results: Vec<_> = states.iter().map(|state| state.result).collect();
         let enclosed = enclosed(problem, group, states, weights);
         let mut doubtful = Vec::new();
         for (member, ((fit, result), weights)) in
-            group.fits.iter().zip(results).zip(weights.chunks_mut(width)).enumerate()
+            group.fits.iter().zip(&mut results).zip(weights.chunks_mut(problem.width)).enumerate()
         {
             if let Some(constants) = shares.get(index).map(|shares| InterceptOnly::new(fit, shares[member])) {
                 if constants.ends_runaway(result, weights) {
@@ -60,10 +53,11 @@ pub fn batch(
             }
         }
         if !doubtful.is_empty() {
-            Finish::new(backend, problem, index, group)?.settle_all(doubtful)?;
+            Finish::new(backend, problem, *place, group)?.settle_all(doubtful)?;
         }
+        all.push(results);
     }
-    Ok(())
+    Ok(all)
 }
 
 /// Whether a fit needs Newton's method, given that `enclosure` has not vouched for it.
@@ -111,23 +105,20 @@ fn enclosed(problem: &Problem, group: &Group, states: &[FitState], weights: &[f6
 fn drawn_class_shares(
     backend: &mut dyn Backend,
     problem: &Problem,
-    groups: &[Group],
-    states: &[FitState],
+    ended: &[Ended],
 ) -> Result<Vec<[[f64; 2]; GROUP_LIMIT]>> {
     let matters = |(fit, state): (&FitObjective, &FitState)| {
         let may_be_one_class = fit.l2 > 0.0 && state.least_margin > 0.0;
         fit.loss.has_kink() || may_be_one_class || fit.can_be_unbounded()
     };
-    let mut fits =
-        groups.iter().zip(states.chunks(problem.group_size)).flat_map(|(group, states)| group.fits.iter().zip(states));
+    let mut fits = ended.iter().flat_map(|ended| ended.group.fits.iter().zip(&*ended.states));
     if problem.source().is_none() || !problem.intercept || !fits.any(matters) {
         return Ok(Vec::new());
     }
-    Ok(backend
-        .labels(0..groups.len())?
-        .chunks(problem.rows)
-        .zip(groups)
-        .map(|(labels, group)| class_shares(group, labels))
+    let labels = backend.labels(0..ended[ended.len() - 1].place + 1)?;
+    Ok(ended
+        .iter()
+        .map(|ended| class_shares(ended.group, &labels[ended.place * problem.rows..][..problem.rows]))
         .collect())
 }
 
@@ -142,8 +133,8 @@ struct Finish<'a> {
 }
 
 impl<'a> Finish<'a> {
-    fn new(backend: &mut dyn Backend, problem: &'a Problem, index: usize, group: &'a Group) -> Result<Self> {
-        let data = HostData::new(backend, index, group)?;
+    fn new(backend: &mut dyn Backend, problem: &'a Problem, place: usize, group: &'a Group) -> Result<Self> {
+        let data = HostData::new(backend, place, group)?;
         let row_space = problem.may_lack_rank(group).then(|| {
             let rows = MatRef::from_row_major_slice(&data.drawn, problem.rows, problem.width);
             let matrix = Mat::from_fn(problem.rows, problem.width - usize::from(problem.intercept), |row, column| {

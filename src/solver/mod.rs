@@ -10,6 +10,7 @@ mod armijo;
 pub(crate) mod backend;
 pub(crate) mod batch;
 mod convergence;
+mod descents;
 mod enclosure;
 pub(crate) mod exact;
 mod existence;
@@ -21,8 +22,8 @@ mod settings;
 mod solution;
 mod unboundedness;
 
-pub(crate) use backend::{Action, Backend, Report, StepRequest};
-pub(crate) use batch::{set_starts, solve};
+pub(crate) use backend::{Action, Backend, Report, StepRequest, Vectors};
+pub(crate) use batch::{evaluate, solve};
 pub(crate) use problem::{GROUP_LIMIT, Group, GroupData, Matrices, Problem};
 
 pub use solution::Status;

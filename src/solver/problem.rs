@@ -31,7 +31,7 @@ pub struct Problem {
     pub exact: bool,
     /// Makes a float64 backend, for the fits whose path must not depend on rounding.
     pub reference: fn(&Problem) -> Box<dyn Backend>,
-    /// The most fits in one group. Fit `k` of group `g` has slot `g * group_size + k`.
+    /// The most fits in one group. Fit `k` of the group in place `g` has slot `g * group_size + k`.
     pub group_size: usize,
     pub settings: SolverSettings,
     pub interrupt: Interrupt,

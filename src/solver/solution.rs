@@ -67,18 +67,20 @@ impl FitResult {
     }
 }
 
-/// The results of one batch, by slot.
-pub struct Solution {
-    pub(super) group_size: usize,
-    pub(super) width: usize,
-    pub(super) results: Vec<FitResult>,
-    pub(super) weights: Vec<f64>,
+/// The fits of one group.
+pub struct Solution<'a> {
+    /// The group's number among those that were solved together.
+    pub number: usize,
+    pub results: Vec<FitResult>,
+    /// `[member][column]`.
+    pub weights: &'a [f64],
+    /// For drawn rows: how many labels each fit saw flipped.
+    pub flips: &'a [u32],
 }
 
-impl Solution {
-    /// The result and weights of one group's fit.
-    pub fn fit(&self, group: usize, member: usize) -> (FitResult, &[f64]) {
-        let slot = group * self.group_size + member;
-        (self.results[slot], &self.weights[slot * self.width..][..self.width])
+impl Solution<'_> {
+    /// The result and weights of each fit.
+    pub fn fits(&self) -> impl Iterator<Item = (FitResult, &[f64])> {
+        self.results.iter().copied().zip(self.weights.chunks(self.weights.len() / self.results.len()))
     }
 }

@@ -21,7 +21,7 @@ use crate::Result;
 use crate::data::{LARGEST_VALUE, Scale, row_weights};
 use crate::error::require;
 use crate::estimate::{Estimates, Fitter, Fitting, Kernel, Preparation, Task, TrainingSet};
-use crate::runtime::{Engine, Hardware, Worker, cut_at_multiples};
+use crate::runtime::{Engine, Hardware, Plan, Worker, cut_at_multiples};
 use crate::solver::{GROUP_LIMIT, Matrices, Problem, Status};
 use crate::statistics::Threshold;
 
@@ -60,11 +60,13 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
     /// Fits them all. `progress` is told the share of the work that is done.
     pub fn fit(&self, spec: &FitSpec, hardware: &Hardware, progress: &mut dyn FnMut(f64)) -> Result<BatchResult> {
         let found = self.run(spec, hardware, progress, |fitter, tasks| {
-            let fits = |estimates: Estimates| {
+            let fits = |_, estimates: Estimates| {
                 let weights = |member| estimates.weights(member).expect("the fits are linear").to_vec();
-                Vec::from_iter(estimates.results.iter().enumerate().map(|(member, &result)| (result, weights(member))))
+                Ok(Vec::from_iter(
+                    estimates.results.iter().enumerate().map(|(member, &result)| (result, weights(member))),
+                ))
             };
-            Ok(fitter.fit(tasks)?.into_iter().flat_map(fits).collect())
+            Ok(fitter.fit(tasks, fits)?.into_iter().flatten().collect())
         })?;
         let mut all = BatchResult::default();
         for fit in found {
@@ -133,15 +135,14 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
         };
         let (tasks, task_work) = (sets * tasks_per_set, (self.n * problem.width * problem.group_size) as f64);
         let engine = Engine::open(hardware, std::slice::from_ref(&problem), task_work * tasks as f64)?;
-        let (plan, preparation) =
-            (engine.plan(&problem, tasks), Preparation { penalised: spec.l2 > 0.0, least_width: problem.width });
+        let preparation = Preparation { penalised: spec.l2 > 0.0, least_width: problem.width };
         let training_set = |set: usize| self.training_set(set, sets, &fitting, preparation);
         let only_set = (sets == 1).then(|| training_set(0));
 
-        let work = |worker: &mut Worker, numbers: Range<usize>| {
-            let mut fitter = Fitter::new(worker, 0, &problem, fitting.model, plan.capacity)?;
+        let work = |worker: &mut Worker, plan: Plan, numbers: Range<usize>| {
+            let mut fitter = Fitter::new(worker, 0, &problem, fitting.model, plan)?;
             let (mut training, mut all) = (only_set.clone().flatten(), Vec::new());
-            for numbers in cut_at_multiples(numbers, 1, fitter.capacity()) {
+            for numbers in cut_at_multiples(numbers, 1, fitter.most_tasks) {
                 // For each fit: `None` if it is in no task, and otherwise whether its labels are valid.
                 let (mut tasks, mut validity) = (Vec::new(), Vec::new());
                 for (set, first) in
@@ -165,12 +166,20 @@ impl<X: Copy + Into<f64> + Sync> Batch<'_, X> {
             }
             Ok(all)
         };
-        let (unit, mut all) = (if sets == 1 { 1 } else { tasks_per_set }, Vec::with_capacity(sets * fits));
-        let pieces = plan.pieces(0..tasks, unit, unit, unit * problem.group_size, unit as f64 * task_work);
-        engine.run(plan.workers, pieces, work, |piece| {
-            all.extend(piece.into_iter().flatten());
-            progress(all.len() as f64 / (sets * fits) as f64);
-            Ok(())
+        let (unit, mut done) = (if sets == 1 { 1 } else { tasks_per_set }, 0);
+        let mut all = Vec::with_capacity(sets * fits);
+        engine.recovering(|| {
+            let plan = engine.plan(&problem, tasks);
+            let pieces = plan.pieces(done..tasks, unit, unit, unit * problem.group_size, unit as f64 * task_work);
+            let work = |worker: &mut Worker, numbers: Range<usize>| Ok((numbers.end, work(worker, plan, numbers)?));
+            engine.run(plan.workers, pieces, work, |piece| {
+                if let Some((end, found)) = piece {
+                    done = end;
+                    all.extend(found);
+                }
+                progress(all.len() as f64 / (sets * fits) as f64);
+                Ok(())
+            })
         })?;
         Ok(all)
     }

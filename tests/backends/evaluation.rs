@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 use flipfit::internals::{
-    Backend, Cpu, Design, Engine, FitObjective, GroupPlan, Scenario, StepRequest, axis, gpu, solve,
+    Backend, Cpu, Design, Engine, FitObjective, GroupPlan, Scenario, StepRequest, Vectors, axis, gpu, solve,
 };
 use flipfit::solver::{Method, Status};
 use flipfit::{BackendChoice, ClassWeights, Estimator, Labels, Loss, Spec, Sweep};
@@ -58,7 +58,7 @@ pub fn check_evaluations(backend: &mut dyn Backend, scenario: &Scenario, plan: &
             _ => size * stream.random_range(-1f32..1.0) / (width as f32).sqrt(),
         };
         let points: Vec<_> = (0..data.len() * width).map(|index| f64::from(weight(index % width))).collect();
-        backend.set_points(&points).unwrap();
+        backend.set_points(0, &points).unwrap();
         // Some fits have retired.
         let (mut requests, mut reports) = (
             StepRequest::evaluate_all(problem, groups, if loss == Loss::Hinge { WIDTH as f32 } else { 0.0 }),
@@ -66,7 +66,7 @@ pub fn check_evaluations(backend: &mut dyn Backend, scenario: &Scenario, plan: &
         );
         requests.retain(|request| request.slot == 0 || size == 1.0 || stream.random());
         backend.round(&requests, &mut reports).unwrap();
-        let gradients = backend.gradients().unwrap();
+        let gradients = backend.vectors(Vectors::Gradients, 0..1).unwrap();
         for (request, report) in requests.iter().zip(reports) {
             let (slot, context) = (request.slot as usize, format!("{loss}, size {size}, {:?}", scenario.design.spec()));
             let (data, w) = (&data[slot], &points[slot * width..][..width]);
@@ -158,7 +158,7 @@ fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
             expected = (1.0 - 2.0 * rho) * (clean.objective(&w) + 2.0 * rho / (1.0 - 2.0 * rho) * regulariser);
             return;
         }
-        backend.set_points(&w.repeat(plan.members.len())).unwrap();
+        backend.set_points(0, &w.repeat(plan.members.len())).unwrap();
         backend.round(&StepRequest::evaluate_all(&scenario.problem, groups, 0.0), &mut reports).unwrap();
         risks.extend(reports.iter().map(|report| report.objective));
     });
@@ -175,9 +175,14 @@ fn the_mean_corrupted_risk_is_the_penalised_risk(backend: BackendChoice) {
 fn check_solutions(backend: BackendChoice, spec: &Spec, tolerance: f64) -> [usize; 3] {
     let mut counts = [0; 3];
     for_each_group(backend, spec, |backend, scenario, plan| {
-        let solution = solve(backend, &scenario.problem, &[scenario.group(plan)]).unwrap();
+        let mut fits = Vec::new();
+        solve(backend, &scenario.problem, &[&scenario.group(plan)], |solutions| {
+            fits.extend(solutions[0].fits().map(|(result, weights)| (result, weights.to_vec())));
+            Ok(())
+        })
+        .unwrap();
         for (member, data) in Data::of(backend, &scenario.problem, &scenario.group(plan)).iter().enumerate() {
-            let (result, w) = solution.fit(0, member);
+            let (result, w) = &fits[member];
             counts[2] += usize::from(result.finished_in_float64);
             if result.status == Status::Separable {
                 assert!(data.margins(w).iter().all(|&margin| margin > 0.0), "{spec:?}");
@@ -245,11 +250,12 @@ fn the_float64_finish_settles_what_descent_leaves(backend: BackendChoice) {
 fn a_matrix_cut_into_bindings_gives_the_same_results(backend: BackendChoice) {
     for (d, binding_bytes, test_size) in [(3, 40_000, None), (77, 400_000, None), (77, 400_000, Some(9))] {
         let spec = Spec { n: vec![5000], d: vec![d], rho: rates(3), trials: 2, test_size, ..Spec::default() };
-        let (design, mut adapter) = (Design::new(&spec).unwrap(), gpu::choose(None).unwrap());
-        adapter.binding_bytes = binding_bytes;
-        let cut = Sweep::from_parts(design, Engine::on_gpu(&hardware(backend), adapter).unwrap());
+        let (design, mut adapter) = (Design::new(&spec).unwrap(), gpu::adapters().remove(0));
+        adapter.limits.binding_bytes = binding_bytes;
+        let limits = adapter.limits;
+        let cut = Sweep::from_parts(design, Engine::on_adapters(&hardware(backend), &[adapter], &[], 0.0).unwrap());
         for_each_group_of(&cut, |backend, scenario, plan| {
-            assert!(gpu::Layout::new(&scenario.problem, binding_bytes, None).slabs().count() > 2);
+            assert!(gpu::Layout::new(&scenario.problem, limits, None).slabs().count() > 2);
             check_evaluations(backend, scenario, plan, 1e-5);
         });
         let whole = Sweep::new(&spec, &hardware(backend)).unwrap();

@@ -16,10 +16,10 @@ fn a_lost_device_is_reopened_once_and_then_the_work_is_saved(backend: BackendCho
             assert!(request.set(name, &Value::Text(value.into())).unwrap());
         }
         (request.run.hardware, request.run.out) =
-            (Hardware { memory: Some(1 << 18), ..hardware(backend) }, out.map(Into::into));
+            (Hardware { memory: Some(1 << 14), ..hardware(backend) }, out.map(Into::into));
         let mut run = request.load(Frames::default()).unwrap().start().unwrap();
         let (resumed, engine) = (run.fits(), run.engine());
-        run.complete(&mut |done| losses.pop_if(|at| done > *at).iter().for_each(|_| engine.gpu().unwrap().lose()))?;
+        run.complete(&mut |done| losses.pop_if(|at| done > *at).iter().for_each(|_| engine.gpus()[0].lose()))?;
         Ok::<_, Error>((run.results()?.rows, resumed))
     };
     let (expected, _) = run(None, vec![]).unwrap();
@@ -40,5 +40,5 @@ fn a_batch_too_large_to_allocate_is_halved(backend: BackendChoice) {
             .unwrap();
     let problem = sweep.design().problems(&sweep.engine().interrupt).remove(0);
     // Ten terabytes.
-    assert!((1..1 << 16).contains(&sweep.engine().workspace(&problem, 1 << 16).unwrap().capacity()));
+    assert!((1..1 << 16).contains(&sweep.engine().workspace(0, &problem, 1 << 16).unwrap().capacity()));
 }

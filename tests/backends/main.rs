@@ -1,13 +1,17 @@
 //! One suite, run on every backend. Without an adapter the GPU's tests are ignored,
-//! unless FLIPFIT_REQUIRE_GPU is set, which makes them fail. FLIPFIT_REQUIRE_MATRIX_UNITS does the same for those.
+//! unless FLIPFIT_REQUIRE_GPU is set, which makes them fail. FLIPFIT_REQUIRE_MATRIX_UNITS and FLIPFIT_REQUIRE_MOCKS do
+//! the same for those.
 
+mod cards;
 mod cases;
+mod checks;
 mod data;
 mod evaluation;
 mod existence;
 mod faults;
 mod kernel;
 mod matrix;
+mod mock;
 mod oracle;
 #[path = "../support/mod.rs"]
 mod support;
@@ -27,10 +31,11 @@ macro_rules! tests {
 }
 
 fn main() {
-    let adapter = gpu::choose(None).ok();
+    let adapter = gpu::adapters().into_iter().next();
     let skip_gpu = adapter.is_none() && std::env::var_os("FLIPFIT_REQUIRE_GPU").is_none();
     let skip_units = adapter.and_then(|adapter| adapter.units).is_none()
         && std::env::var_os("FLIPFIT_REQUIRE_MATRIX_UNITS").is_none();
+    let skip_mocks = !mock::is_available() && std::env::var_os("FLIPFIT_REQUIRE_MOCKS").is_none();
     let everywhere =
         [cases::ALL, data::ALL, evaluation::ALL, existence::ALL, kernel::ALL, sweeps::ALL, tables::ALL, verify::ALL]
             .concat();
@@ -41,8 +46,9 @@ fn main() {
             "gpu",
             BackendChoice::Gpu,
             skip_gpu,
-            [&everywhere, evaluation::GPU, faults::GPU, sweeps::GPU, verify::GPU].concat(),
+            [&everywhere, checks::GPU, evaluation::GPU, faults::GPU, sweeps::GPU, verify::GPU].concat(),
         ),
+        ("mock_cards", BackendChoice::Gpu, skip_mocks, cards::ALL.into()),
         ("matrix_units", BackendChoice::Gpu, skip_units, matrix::ALL.into()),
     ];
     let trials = suites.into_iter().flat_map(|(suite, backend, skip, tests)| {
@@ -61,6 +67,15 @@ fn hardware(backend: BackendChoice) -> Hardware {
     Hardware { backend, ..Hardware::default() }
 }
 
+/// A folder with one shader, in which `right` has become `wrong`.
+fn edited_shaders(file: &str, right: &str, wrong: &str) -> tempfile::TempDir {
+    let (folder, source) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(format!("shaders/{file}")).unwrap());
+    assert!(source.contains(right), "{file} has changed");
+    std::fs::create_dir_all(folder.path().join(file).parent().unwrap()).unwrap();
+    std::fs::write(folder.path().join(file), source.replace(right, wrong)).unwrap();
+    folder
+}
+
 /// Shows `visit` every group of `spec`, with a backend that has room for it.
 fn for_each_group(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dyn Backend, &Scenario, &GroupPlan)) {
     for_each_group_of(&Sweep::new(spec, &hardware(backend)).unwrap(), visit);
@@ -69,7 +84,7 @@ fn for_each_group(backend: BackendChoice, spec: &Spec, visit: impl FnMut(&mut dy
 fn for_each_group_of(sweep: &Sweep, mut visit: impl FnMut(&mut dyn Backend, &Scenario, &GroupPlan)) {
     for range in sweep.design().ranges(Shard::WHOLE) {
         let scenario = Scenario::new(sweep.design(), None, range.scenario, &sweep.engine().interrupt);
-        let mut workspace = sweep.engine().workspace(&scenario.problem, 1).unwrap();
+        let mut workspace = sweep.engine().workspace(0, &scenario.problem, 1).unwrap();
         scenario.plans(range.trials).iter().for_each(|plan| visit(&mut *workspace, &scenario, plan));
     }
 }

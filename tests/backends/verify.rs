@@ -3,7 +3,7 @@
 use flipfit::BackendChoice;
 
 use crate::support::{flipfit, quoted};
-use crate::{Test, tests};
+use crate::{Test, edited_shaders, tests};
 
 pub const ALL: &[Test] = tests![the_built_in_shapes_agree, a_users_file_agrees];
 pub const GPU: &[Test] = tests![a_planted_error_fails_and_replays];
@@ -23,11 +23,7 @@ fn a_planted_error_fails_and_replays(_: BackendChoice) {
         ("labels.wgsl", "row_draws(FLIPS", "row_draws(LABELS", 3, "flips"),
     ];
     for (file, right, wrong, d, check) in faults {
-        let folder = tempfile::tempdir().unwrap();
-        let source = std::fs::read_to_string(format!("shaders/{file}")).unwrap();
-        assert!(source.contains(right), "{file} has changed");
-        std::fs::create_dir_all(folder.path().join(file).parent().unwrap()).unwrap();
-        std::fs::write(folder.path().join(file), source.replace(right, wrong)).unwrap();
+        let folder = edited_shaders(file, right, wrong);
         let run =
             flipfit(&format!("verify --n 300 --d {d} --rho 0.1,0.2 --trials 2 --shaders {}", quoted(folder.path())));
         assert_eq!(run.code, 1, "{}{}", run.stdout, run.stderr);

@@ -30,7 +30,16 @@ impl Run {
 
 /// Runs the real binary on a command line, split as a shell would.
 pub fn flipfit(arguments: &str) -> Run {
-    let output = Command::new(env!("CARGO_BIN_EXE_flipfit")).args(shlex::split(arguments).unwrap()).output().unwrap();
+    flipfit_with(&[], arguments)
+}
+
+/// The same with these environment variables. `FLIPFIT_BINARY` names the binary, for tests that were built elsewhere.
+pub fn flipfit_with(variables: &[(&str, &str)], arguments: &str) -> Run {
+    let mut command = Command::new(std::env::var_os("FLIPFIT_BINARY").unwrap_or(env!("CARGO_BIN_EXE_flipfit").into()));
+    if !variables.is_empty() {
+        command.env_remove("CUDA_VISIBLE_DEVICES").envs(variables.iter().copied());
+    }
+    let output = command.args(shlex::split(arguments).unwrap()).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }

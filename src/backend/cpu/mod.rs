@@ -18,7 +18,7 @@ use matrix::Matrix;
 
 use crate::Result;
 use crate::numeric::lanes::Real;
-use crate::solver::{Backend, Group, Problem, Report, StepRequest};
+use crate::solver::{Backend, Group, Problem, Report, StepRequest, Vectors};
 
 pub struct Cpu<T: Real> {
     problem: Problem,
@@ -60,15 +60,6 @@ impl<T: Real> Cpu<T> {
     pub fn impose_labels(&mut self, labels: Option<Vec<u32>>) {
         self.matrix.imposed_labels = labels;
     }
-
-    fn gather(&self, vector: impl Fn(&Iterate<T>) -> &[T]) -> Vec<f64> {
-        let width = self.problem.width;
-        let mut values = Vec::with_capacity(self.iterates.len() * width);
-        for iterate in &self.iterates {
-            values.extend(vector(iterate)[..width].iter().map(|&value| value.into()));
-        }
-        values
-    }
 }
 
 impl<T: Real> Backend for Cpu<T> {
@@ -80,12 +71,12 @@ impl<T: Real> Backend for Cpu<T> {
         T::EPSILON
     }
 
-    fn load(&mut self, groups: &[Group]) -> Result<()> {
-        let [group] = groups else { panic!("the CPU backend holds one group") };
+    fn place(&mut self, groups: &[(usize, &Group)]) -> Result<()> {
+        let [(0, group)] = groups else { panic!("the CPU backend holds one group") };
         self.matrix.load(self.level, &self.problem, group);
         let penalties = self.problem.penalties(group);
         self.iterates.iter_mut().zip(&group.fits).for_each(|(iterate, fit)| iterate.reset(fit, &penalties));
-        Ok(())
+        group.starts.as_ref().map_or(Ok(()), |starts| self.set_points(0, starts))
     }
 
     fn round(&mut self, requests: &[StepRequest], reports: &mut Vec<Report>) -> Result<()> {
@@ -104,11 +95,20 @@ impl<T: Real> Backend for Cpu<T> {
         Ok(())
     }
 
-    fn points(&mut self) -> Result<Vec<f64>> {
-        Ok(self.gather(|iterate| &iterate.point))
+    fn read(&mut self, vectors: Vectors, _: Range<usize>, values: &mut Vec<f64>) -> Result<()> {
+        values.clear();
+        for iterate in &self.iterates {
+            let vector = match vectors {
+                Vectors::Points => &iterate.point,
+                Vectors::Saved => &iterate.saved,
+                Vectors::Gradients => &iterate.gradient,
+            };
+            values.extend(vector[..self.problem.width].iter().map(|&value| value.into()));
+        }
+        Ok(())
     }
 
-    fn set_points(&mut self, points: &[f64]) -> Result<()> {
+    fn set_points(&mut self, _: usize, points: &[f64]) -> Result<()> {
         for (iterate, point) in self.iterates.iter_mut().zip(points.chunks(self.problem.width)) {
             iterate.point.fill(T::default());
             iterate.point.iter_mut().zip(point).for_each(|(entry, &value)| *entry = T::of(value));
@@ -116,23 +116,15 @@ impl<T: Real> Backend for Cpu<T> {
         Ok(())
     }
 
-    fn saved(&mut self) -> Result<Vec<f64>> {
-        Ok(self.gather(|iterate| &iterate.saved))
-    }
-
-    fn gradients(&mut self) -> Result<Vec<f64>> {
-        Ok(self.gather(|iterate| &iterate.gradient))
-    }
-
-    fn features(&mut self, _group: usize) -> Result<Vec<f32>> {
+    fn features(&mut self, _: usize) -> Result<Vec<f32>> {
         Ok(self.matrix.by_rows())
     }
 
-    fn labels(&mut self, _groups: Range<usize>) -> Result<Vec<u32>> {
+    fn labels(&mut self, _: Range<usize>) -> Result<Vec<u32>> {
         Ok(self.matrix.labels())
     }
 
-    fn flips(&mut self) -> Result<Vec<u32>> {
+    fn flips(&mut self, _: Range<usize>) -> Result<Vec<u32>> {
         Ok(self.matrix.flips[..self.problem.group_size].to_vec())
     }
 }

@@ -2,74 +2,147 @@
 
 use wgpu::DeviceType;
 
-use super::Units;
+use super::{Limits, Units, visible};
 use crate::{Error, Result};
+
+const NVIDIA: u32 = 0x10de;
+const AMD: u32 = 0x1002;
+
+/// From most to least wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    /// A card with memory of its own.
+    Discrete,
+    Integrated,
+    Virtual,
+    Other,
+    Software,
+}
 
 #[derive(Clone, Debug)]
 pub struct Adapter {
     pub name: String,
-    /// `discrete`, `integrated`, `virtual`, `other` or `software`.
-    pub kind: &'static str,
+    pub kind: Kind,
     pub api: String,
     pub driver: String,
-    /// The most bytes in one buffer binding.
-    pub binding_bytes: u64,
+    /// Its PCI address, or empty if the driver gives none.
+    pub bus: String,
+    /// Its number among the adapters that have the same name, API and bus id. DirectX gives identical cards one id.
+    pub(super) twin: usize,
+    pub limits: Limits,
+    /// The size of a card's own memory, if its API tells.
+    pub memory: Option<u64>,
     pub units: Option<Units>,
     pub(super) handle: wgpu::Adapter,
 }
 
-/// From most to least wanted.
-const KINDS: [(DeviceType, &str); 5] = [
-    (DeviceType::DiscreteGpu, "discrete"),
-    (DeviceType::IntegratedGpu, "integrated"),
-    (DeviceType::VirtualGpu, "virtual"),
-    (DeviceType::Other, "other"),
-    (DeviceType::Cpu, "software"),
-];
-
 impl Adapter {
-    pub fn is_hardware(&self) -> bool {
-        self.handle.get_info().device_type != DeviceType::Cpu
+    fn new(handle: wgpu::Adapter, earlier: &[Self]) -> Self {
+        let (info, limits) = (handle.get_info(), handle.limits());
+        let kind = match info.device_type {
+            DeviceType::DiscreteGpu => Kind::Discrete,
+            DeviceType::IntegratedGpu => Kind::Integrated,
+            DeviceType::VirtualGpu => Kind::Virtual,
+            DeviceType::Other => Kind::Other,
+            DeviceType::Cpu => Kind::Software,
+        };
+        // The fused kernel takes a little over three registers for each column. A thread has 255 on NVIDIA's cards, 256
+        // on AMD's, whose compiler takes more, and 128 on most others.
+        let fused_width = match (info.vendor, kind) {
+            (NVIDIA, _) | (_, Kind::Software) => 76,
+            (AMD, _) => 64,
+            _ => 32,
+        };
+        let (name, api, bus) = (info.name, info.backend.to_string(), info.device_pci_bus_id);
+        Self {
+            twin: earlier.iter().filter(|other| [&other.name, &other.api, &other.bus] == [&name, &api, &bus]).count(),
+            name,
+            kind,
+            api,
+            driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+            bus,
+            limits: Limits {
+                binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
+                fused_width,
+            },
+            memory: own_memory(&handle).filter(|_| kind == Kind::Discrete),
+            units: Units::of(&handle),
+            handle,
+        }
     }
 
-    pub fn has_own_memory(&self) -> bool {
-        self.handle.get_info().device_type == DeviceType::DiscreteGpu
+    /// What tells it from every other adapter of this machine, in any process.
+    pub fn identity(&self) -> String {
+        format!("{} {} {} {}", self.api, self.bus, self.name, self.twin)
+    }
+
+    fn is_nvidia(&self) -> bool {
+        self.handle.get_info().vendor == NVIDIA
     }
 }
 
-/// Every adapter, best first.
+/// The largest heap that is on the device.
+#[cfg(not(target_vendor = "apple"))]
+fn own_memory(handle: &wgpu::Adapter) -> Option<u64> {
+    const DEVICE_LOCAL: u32 = 1;
+    // SAFETY: the handles are live, and are only asked for properties.
+    let memory = unsafe {
+        let adapter = handle.as_hal::<wgpu::hal::api::Vulkan>()?;
+        adapter.shared_instance().raw_instance().get_physical_device_memory_properties(adapter.raw_physical_device())
+    };
+    let on_the_device = memory.memory_heaps_as_slice().iter().filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0);
+    on_the_device.map(|heap| heap.size).max()
+}
+
+#[cfg(target_vendor = "apple")]
+fn own_memory(_: &wgpu::Adapter) -> Option<u64> {
+    None
+}
+
+/// Every adapter that this process may use, best first.
 pub fn adapters() -> Vec<Adapter> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
-    // Allocations then fail while the driver still has room to work.
-    descriptor.memory_budget_thresholds.for_resource_creation = Some(90);
-    let descriptor = descriptor.with_env();
+    let (descriptor, mut all) = (descriptor.with_env(), Vec::new());
     let backends = descriptor.backends;
-    let handles = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
-    let of_kind = |(device_type, kind)| {
-        handles.iter().filter(move |handle| handle.get_info().device_type == device_type).map(move |handle| {
-            let (info, limits) = (handle.get_info(), handle.limits());
-            Adapter {
-                name: info.name,
-                kind,
-                api: info.backend.to_string(),
-                driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
-                binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
-                units: Units::of(handle),
-                handle: handle.clone(),
-            }
-        })
+    for handle in pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends)) {
+        all.push(Adapter::new(handle, &all));
+    }
+    let visible = std::env::var(visible::VARIABLE).ok();
+    let rank = |adapter: &Adapter| match &visible {
+        Some(value) if adapter.is_nvidia() => rank_in_list(value, adapter, &all),
+        _ => Some(0),
     };
-    KINDS.into_iter().flat_map(of_kind).collect()
+    let mut ranked: Vec<_> = all.iter().filter_map(|adapter| Some((rank(adapter)?, adapter.clone()))).collect();
+    ranked.sort_by_key(|(rank, adapter)| (adapter.kind, *rank));
+    ranked.into_iter().map(|(_, adapter)| adapter).collect()
 }
 
-/// The adapter with this number in `adapters`, or this text in its name. Without either, the best.
-pub fn choose(wanted: Option<&str>) -> Result<Adapter> {
+/// Where `CUDA_VISIBLE_DEVICES`, which has this `value`, lists one of NVIDIA's cards.
+fn rank_in_list(value: &str, card: &Adapter, all: &[Adapter]) -> Option<usize> {
+    let mut cards: Vec<_> = all.iter().filter(|other| other.is_nvidia() && other.api == card.api).collect();
+    cards.sort_by_key(|card| &card.bus);
+    let uuids: Vec<_> = cards.iter().map(|card| visible::uuid(&card.bus)).collect();
+    visible::named_cards(value, &uuids).into_iter().position(|number| cards[number].identity() == card.identity())
+}
+
+/// The adapters that `--device` names: by numbers in `adapters`, by a bus id or part of a name, or `all` that are of the
+/// best one's kind. Without it, the best.
+pub fn choose(wanted: Option<&str>) -> Result<Vec<Adapter>> {
     let adapters = adapters();
-    let Some(wanted) = wanted else { return adapters.into_iter().next().ok_or(Error::NoAdapter) };
-    let found = match wanted.parse::<usize>() {
-        Ok(index) if index < 100 => adapters.get(index),
-        _ => adapters.iter().find(|adapter| adapter.name.to_lowercase().contains(&wanted.to_lowercase())),
+    let best = adapters.first().ok_or(Error::NoAdapter)?;
+    let Some(wanted) = wanted else { return Ok(vec![best.clone()]) };
+    let text = wanted.trim().to_lowercase();
+    let number = |entry: &str| entry.trim().parse::<usize>().ok().filter(|&number| number < 100);
+    let found = if text == "all" {
+        // Windows lists each card once for each API.
+        Some(adapters.iter().filter(|other| (other.kind, &other.api) == (best.kind, &best.api)).cloned().collect())
+    } else if let Some(numbers) = text.split(',').map(number).collect::<Option<std::collections::BTreeSet<_>>>() {
+        numbers.into_iter().map(|number| adapters.get(number).cloned()).collect()
+    } else {
+        let is_named = |adapter: &&Adapter| adapter.name.to_lowercase().contains(&text) || adapter.bus == text;
+        adapters.iter().find(is_named).map(|adapter| vec![adapter.clone()])
     };
-    found.cloned().ok_or_else(|| Error::input("device", wanted, "no such adapter: `flipfit devices` lists them"))
+    found.ok_or_else(|| Error::input("device", wanted, "no such adapter: `flipfit devices` lists them"))
 }

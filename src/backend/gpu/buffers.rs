@@ -5,10 +5,10 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use wgpu::{Buffer, BufferUsages};
 
-use super::wire::{RawFit, RawReport, RawSlab};
+use super::wire::{RawArrival, RawFit, RawReport, RawSlab};
 use super::{Gpu, Layout};
 use crate::data::Source;
-use crate::solver::{Matrices, Problem};
+use crate::solver::Problem;
 
 /// Transfers go in pieces of this size: running out of staging memory would lose the device.
 pub const STAGING_BYTES: u64 = 16 << 20;
@@ -18,9 +18,8 @@ pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY
 pub struct Slab {
     pub rows: Range<usize>,
     pub shape: Buffer,
+    /// In float32 rows, or for matrix units in float16 blocks.
     pub features: Buffer,
-    /// The copy that matrix units read.
-    pub feature_blocks: Buffer,
     pub labels: Buffer,
     pub row_weights: Option<Buffer>,
 }
@@ -29,7 +28,8 @@ pub struct Buffers {
     pub slabs: Vec<Slab>,
     pub distribution_table: Option<Buffer>,
     pub factors: Buffer,
-    pub addresses: Buffer,
+    pub arrivals: Buffer,
+    pub new_fits: Buffer,
     pub penalties: Buffer,
     pub fits: Buffer,
     pub flip_counts: Buffer,
@@ -41,6 +41,7 @@ pub struct Buffers {
     pub gradients: Buffer,
     pub vectors: Buffer,
     pub slopes: Buffer,
+    /// Between rounds it also brings new groups' starting points.
     pub partial_gradients: Buffer,
     pub partial_sums: Buffer,
     pub reports: Buffer,
@@ -54,12 +55,11 @@ impl Buffers {
         let per_group = |bytes: u64| gpu.buffer(STORAGE, groups * bytes);
         let slab = |rows: Range<usize>| {
             // A shared table's buffers come with its first batch.
-            let own_rows = if matches!(problem.matrices, Matrices::Shared) { 0 } else { rows.len() as u64 };
+            let own_rows = if layout.shared { 0 } else { rows.len() };
             Slab {
                 shape: gpu
                     .buffer_with(BufferUsages::UNIFORM, cast_slice(&[RawSlab::new(problem, layout, rows.clone())])),
-                features: per_group(own_rows * sizes.features_per_row),
-                feature_blocks: per_group(sizes.feature_blocks),
+                features: per_group(layout.feature_bytes(own_rows)),
                 labels: per_group(rows.len() as u64 * 4),
                 row_weights: problem.has_row_weights.then(|| per_group(rows.len() as u64 * 4)),
                 rows,
@@ -72,11 +72,12 @@ impl Buffers {
             distribution_table: table.map(|table| gpu.buffer_with(STORAGE, cast_slice(table))),
             factors: gpu.buffer_with(STORAGE, cast_slice(&problem.source().map_or(vec![[0; 2]], factors))),
             slabs: layout.slabs().map(slab).collect(),
-            addresses: per_group(8),
-            penalties: per_group(sizes.features_per_row),
+            arrivals: per_group(size_of::<RawArrival>() as u64),
+            new_fits: per_group(size_of::<RawFit>() as u64 * size),
+            penalties: per_group(sizes.row),
             fits: per_group(size_of::<RawFit>() as u64 * size),
             flip_counts: per_group(4 * size),
-            round: per_group(24 + 8 * size),
+            round: per_group(32 + 8 * size),
             points: per_group(sizes.points),
             weight_blocks: per_group(sizes.weight_blocks),
             scales: per_group(8 * size),

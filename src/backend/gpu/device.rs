@@ -1,8 +1,11 @@
-//! An open GPU: compiles kernels, runs commands and turns wgpu's failures into errors.
+//! An open GPU: runs commands and turns wgpu's failures into errors.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
+use std::cell::Cell;
+use std::panic;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak, mpsc};
 
+use super::pipelines::Pipelines;
 use super::profile::Stopwatch;
 use super::{Adapter, Layout, Shaders, Units};
 use crate::data::Table;
@@ -19,10 +22,18 @@ pub struct Gpu {
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub(super) shaders: Shaders,
-    pipelines: Mutex<HashMap<String, wgpu::ComputePipeline>>,
+    pub(super) pipelines: Pipelines,
     pub(super) tables: Mutex<Vec<(Weak<Table>, Vec<wgpu::Buffer>)>>,
     pub(super) stopwatch: OnceLock<Stopwatch>,
-    first_failure: Arc<OnceLock<String>>,
+    /// The bytes that have been written since the last submission.
+    pub(super) staged: AtomicU64,
+    failures: Arc<Failures>,
+}
+
+#[derive(Default)]
+struct Failures {
+    first: OnceLock<String>,
+    lost: AtomicBool,
 }
 
 impl Gpu {
@@ -32,7 +43,8 @@ impl Gpu {
             return Err(Error::device(format!("{} has under 24 KiB of workgroup memory", adapter.name)));
         }
         let mut descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.handle.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: adapter.handle.features()
+                & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::PIPELINE_CACHE),
             required_limits: limits,
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -43,86 +55,64 @@ impl Gpu {
             descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
         }
         let (device, queue) = pollster::block_on(adapter.handle.request_device(&descriptor)).map_err(Error::device)?;
-        let first_failure = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (first_failure.clone(), first_failure.clone());
-        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
-        device.set_device_lost_callback(move |_, message| drop(on_loss.set(format!("the device was lost: {message}"))));
+        let failures = Arc::new(Failures::default());
+        let (on_error, on_loss) = (failures.clone(), failures.clone());
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.first.set(in_one_line(&error)))));
+        device.set_device_lost_callback(move |_, _| {
+            on_loss.lost.store(true, Ordering::Relaxed);
+            on_loss.first.get_or_init(|| "the device was lost".into());
+        });
         Ok(Self {
+            pipelines: Pipelines::new(&device, &adapter),
             adapter,
             units,
             device,
             queue,
             shaders,
-            pipelines: Mutex::default(),
             tables: Mutex::default(),
             stopwatch: OnceLock::new(),
-            first_failure,
+            staged: AtomicU64::new(0),
+            failures,
         })
     }
 
-    /// A fresh device on the same adapter.
+    /// A fresh device on the same card.
     pub fn reopen(&self, units: Option<Units>) -> Result<Self> {
-        let adapter = super::adapters()
-            .into_iter()
-            .find(|found| (&found.name, &found.api) == (&self.adapter.name, &self.adapter.api));
-        let adapter = Adapter { binding_bytes: self.adapter.binding_bytes, ..adapter.ok_or(Error::NoAdapter)? };
+        let found = super::adapters().into_iter().find(|found| found.identity() == self.adapter.identity());
+        let adapter =
+            Adapter { limits: self.adapter.limits, ..found.ok_or_else(|| Error::device("its card is gone"))? };
         Self::open(adapter, self.shaders.clone(), units)
     }
 
     pub fn layout(&self, problem: &Problem) -> Layout {
-        Layout::new(problem, self.adapter.binding_bytes, self.units)
-    }
-
-    /// Compiles `source`, once.
-    pub(super) fn pipeline(&self, name: &str, source: &str) -> Result<wgpu::ComputePipeline> {
-        let mut pipelines = self.pipelines.lock().expect("compiling does not panic");
-        if let Some(pipeline) = pipelines.get(source) {
-            return Ok(pipeline.clone());
-        }
-        let descriptor =
-            wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(source.into()) };
-        // Loop bounding makes the kernels twenty times slower.
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-        // SAFETY: every loop in the shaders counts up to a bound that is fixed before it starts.
-        let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
-        let messages = pollster::block_on(module.get_compilation_info()).messages;
-        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
-        {
-            return Err(Error::device(&error.message));
-        }
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some(name),
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
-                ..Default::default()
-            },
-            cache: None,
-        });
-        self.check()?;
-        Ok(pipelines.entry(source.into()).or_insert(pipeline).clone())
+        Layout::new(problem, self.adapter.limits, self.units)
     }
 
     pub(super) fn encoder(&self) -> wgpu::CommandEncoder {
         self.device.create_command_encoder(&Default::default())
     }
 
-    /// Runs `encoder`'s commands, then gives `read` the bytes `range` of `source`, by way of `staging`.
+    /// Sends off `encoder`'s commands, after all writes so far.
+    pub(super) fn submit(&self, encoder: wgpu::CommandEncoder) -> Option<wgpu::SubmissionIndex> {
+        self.staged.store(0, Ordering::Relaxed);
+        self.queue.submit([encoder.finish()])
+    }
+
+    /// Runs `encoder`'s commands, then gives `read` these ranges of bytes, one after another, by way of `staging`.
     pub(super) fn read_after(
         &self,
         mut encoder: wgpu::CommandEncoder,
-        source: &wgpu::Buffer,
-        range: std::ops::Range<u64>,
+        sources: &[(&wgpu::Buffer, std::ops::Range<u64>)],
         staging: &wgpu::Buffer,
         read: impl FnOnce(&[u8]),
     ) -> Result<()> {
-        let size = range.end - range.start;
-        let (sender, mapped) = mpsc::channel();
-        encoder.copy_buffer_to_buffer(source, range.start, staging, 0, size);
+        let ((sender, mapped), mut size) = (mpsc::channel(), 0);
+        for (source, range) in sources {
+            encoder.copy_buffer_to_buffer(source, range.start, staging, size, range.end - range.start);
+            size += range.end - range.start;
+        }
         encoder.map_buffer_on_submit(staging, wgpu::MapMode::Read, ..size, move |result| drop(sender.send(result)));
-        self.wait(self.queue.submit([encoder.finish()]))?;
+        self.wait(self.submit(encoder))?;
         mapped.recv().map_err(Error::device)?.map_err(Error::device)?;
         read(&staging.get_mapped_range(..size).map_err(Error::device)?);
         staging.unmap();
@@ -133,9 +123,12 @@ impl Gpu {
     pub(super) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
         self.check()?;
         // wgpu panics here when the device is lost.
-        let poll =
-            std::panic::AssertUnwindSafe(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None }));
-        std::panic::catch_unwind(poll).map_err(|_| Error::device("the device was lost"))?.map_err(Error::device)?;
+        let poll = || self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        let Some(polled) = catch_quietly(poll) else {
+            self.failures.lost.store(true, Ordering::Relaxed);
+            return Err(Error::device("the device was lost"));
+        };
+        polled.map_err(Error::device)?;
         self.check()
     }
 
@@ -145,7 +138,38 @@ impl Gpu {
         self.device.destroy();
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        self.first_failure.get().map_or(Ok(()), |failure| Err(Error::device(failure)))
+    pub fn is_lost(&self) -> bool {
+        self.failures.lost.load(Ordering::Relaxed)
     }
+
+    /// The first thing that went wrong. The device is not used after that.
+    pub(super) fn failure(&self) -> Option<&String> {
+        self.failures.first.get()
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.failure().map_or(Ok(()), |failure| Err(Error::device(failure)))
+    }
+}
+
+fn in_one_line(error: &wgpu::Error) -> String {
+    error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// What `work` returns, or `None` if it panics. Such a panic prints nothing, and all others print as they did.
+fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let print = panic::take_hook();
+        panic::set_hook(Box::new(move |report| {
+            if !IS_QUIET.get() {
+                print(report);
+            }
+        }));
+    });
+    IS_QUIET.set(true);
+    let result = panic::catch_unwind(panic::AssertUnwindSafe(work));
+    IS_QUIET.set(false);
+    result.ok()
 }

@@ -1,5 +1,7 @@
 //! The kernels, each bound to a batch's buffers in the order of its shader's bindings.
 
+use std::collections::HashMap;
+
 use wgpu::Buffer;
 
 use super::buffers::{Buffers, Slab};
@@ -18,15 +20,21 @@ pub struct Kernel {
     grid: [usize; 2],
 }
 
+/// A kernel that is yet to be compiled and bound.
+pub struct Recipe<'a> {
+    pub name: &'static str,
+    pub grid: [usize; 2],
+    pub buffers: Vec<&'a Buffer>,
+}
+
 impl Kernel {
-    pub fn new(gpu: &Gpu, name: &'static str, source: &str, grid: [usize; 2], buffers: &[&Buffer]) -> Result<Self> {
-        let pipeline = gpu.pipeline(name, source)?;
+    pub fn new(gpu: &Gpu, pipeline: wgpu::ComputePipeline, Recipe { name, grid, buffers }: Recipe) -> Self {
         let entries = (0..)
             .zip(buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
         let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries.collect::<Vec<_>>());
         let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
-        Ok(Self { name, pipeline, bindings, grid })
+        Self { name, pipeline, bindings, grid }
     }
 
     /// Runs the kernel for `count` groups, or `count` workgroups of teams.
@@ -40,102 +48,89 @@ impl Kernel {
 }
 
 /// The kernels of one batch and one loss.
-pub struct Kernels {
+pub struct Kernels<K = Kernel> {
+    pub arrive: K,
     /// The kernels that draw each slab. Empty unless the device draws the data.
-    pub draw: Vec<Vec<Kernel>>,
-    pub step: Kernel,
-    /// Prepares the points for matrix units.
-    pub split: Option<Kernel>,
+    pub draw: Vec<Vec<K>>,
+    pub step: K,
     /// The kernels that evaluate each slab.
-    pub evaluate: Vec<Vec<Kernel>>,
-    pub report: Kernel,
+    pub evaluate: Vec<Vec<K>>,
+    pub report: K,
 }
 
 impl Kernels {
     pub fn new(gpu: &Gpu, problem: &Problem, layout: &Layout, loss: Loss, buffers: &Buffers) -> Result<Self> {
-        let kernel = |name, grid, buffers: &[&Buffer]| -> Result<Kernel> {
-            Kernel::new(gpu, name, &gpu.shaders.render(name, problem, layout, loss)?, grid, buffers)
-        };
-        let Buffers {
-            addresses,
-            fits,
-            round,
-            points,
-            gradients,
-            vectors,
-            slopes,
-            partial_gradients,
-            partial_sums,
-            penalties,
-            weight_blocks,
-            scales,
-            ..
-        } = buffers;
-
-        let draw = |Slab { rows, shape, features, feature_blocks, labels, .. }: &Slab| {
-            let grid = |threads: usize| [threads.div_ceil(DRAW_THREADS), rows.len().div_ceil(layout.span_rows)];
-            let blocks = layout.span_rows / BLOCK_ROWS * 4 * layout.quads;
-            let table = buffers.distribution_table.as_ref();
-            let for_labels = [shape, addresses, fits, &buffers.factors, features, labels, &buffers.flip_counts];
-            let copy = layout.blocks.map(|blocks| {
-                let threads = layout.span_rows / 16 * blocks.columns * blocks.units.side / 4;
-                kernel("matrix/features", grid(threads), &[shape, features, feature_blocks])
-            });
-            let draw = [
-                kernel("features", grid(blocks), &[&[shape, addresses, features], table.as_slice()].concat()),
-                kernel("labels", grid(layout.span_rows / 4), &for_labels),
-            ];
-            draw.into_iter().chain(copy).collect()
-        };
-        let evaluate = |Slab { rows, shape, features, feature_blocks, labels, row_weights }: &Slab| {
-            let grid = |pieces| [pieces, rows.len().div_ceil(layout.span_rows)];
-            let writing = |output| {
-                [&[shape, round, features, labels, points, output, partial_sums, fits], row_weights.as_ref().as_slice()]
-                    .concat()
-            };
-            let from_blocks =
-                |output| [shape, round, feature_blocks, scales, weight_blocks, labels, fits, partial_sums, output];
-            let (row_tiles, column_tiles) =
-                (layout.span_rows / layout.score_rows, layout.quads.div_ceil(layout.tile_quads));
-            Ok(match (layout.blocks, layout.fused) {
-                (None, true) => vec![kernel("fused", grid(1), &writing(partial_gradients))?],
-                (None, false) => vec![
-                    kernel("scores", grid(row_tiles), &writing(slopes))?,
-                    kernel("gradients", grid(column_tiles), &[shape, round, features, slopes, partial_gradients])?,
-                ],
-                (Some(blocks), true) => {
-                    vec![kernel("matrix/fused", grid(blocks.fits), &from_blocks(partial_gradients))?]
-                }
-                (Some(blocks), false) => {
-                    let second_pass = [shape, round, feature_blocks, scales, slopes, partial_gradients];
-                    vec![
-                        kernel("matrix/scores", grid(row_tiles * blocks.fits / 2), &from_blocks(slopes))?,
-                        kernel("matrix/gradients", grid(blocks.columns / 4 * blocks.fits / 2), &second_pass)?,
-                    ]
-                }
-            })
-        };
-        let split = |_| kernel("matrix/weights", [problem.group_size, 1], &[round, points, weight_blocks, scales]);
-        let shape = &buffers.slabs[0].shape;
-        let report = [
-            shape,
-            round,
-            fits,
-            points,
-            vectors,
-            partial_gradients,
-            partial_sums,
-            gradients,
-            &buffers.reports,
-            penalties,
-        ];
+        let Kernels { arrive, draw, step, evaluate, report } = recipes(problem, layout, buffers);
+        // All slabs have the same kernels.
+        let distinct = [&arrive, &step, &report].into_iter().chain(draw.iter().take(1).flatten()).chain(&evaluate[0]);
+        let render = |recipe: &Recipe| Ok((recipe.name, gpu.shaders.render(recipe.name, problem, layout, loss)?));
+        let sources = distinct.map(render).collect::<Result<Vec<_>>>()?;
+        let names = sources.iter().map(|(name, _)| *name);
+        let pipelines: HashMap<_, _> = names.zip(gpu.compile(&sources)?).collect();
+        let bind = |recipe: Recipe| Kernel::new(gpu, pipelines[recipe.name].clone(), recipe);
+        let bind_slabs =
+            |slabs: Vec<Vec<Recipe>>| slabs.into_iter().map(|slab| slab.into_iter().map(bind).collect()).collect();
         let kernels = Self {
-            draw: buffers.slabs.iter().filter(|_| problem.source().is_some()).map(draw).collect::<Result<_>>()?,
-            step: kernel("step", [1, 1], &[round, fits, gradients, points, vectors, penalties, &buffers.saved])?,
-            split: layout.blocks.map(split).transpose()?,
-            evaluate: buffers.slabs.iter().map(evaluate).collect::<Result<_>>()?,
-            report: kernel("report", [1, 1], &report)?,
+            arrive: bind(arrive),
+            draw: bind_slabs(draw),
+            step: bind(step),
+            evaluate: bind_slabs(evaluate),
+            report: bind(report),
         };
         gpu.check().map(|()| kernels)
+    }
+}
+
+fn recipes<'a>(problem: &Problem, layout: &Layout, buffers: &'a Buffers) -> Kernels<Recipe<'a>> {
+    let kernel = |name, grid, buffers: &[&'a Buffer]| Recipe { name, grid, buffers: buffers.into() };
+    let Buffers { arrivals, fits, flip_counts, round, points, gradients, vectors, penalties, .. } = buffers;
+    let Buffers { slopes, partial_gradients, partial_sums, weight_blocks, scales, .. } = buffers;
+
+    let draw = |Slab { rows, shape, features, labels, .. }: &'a Slab| {
+        let grid = |threads: usize| [threads.div_ceil(DRAW_THREADS), rows.len().div_ceil(layout.span_rows)];
+        let (blocks, table) = (layout.span_rows / BLOCK_ROWS * 4 * layout.quads, buffers.distribution_table.as_ref());
+        let for_labels = [shape, arrivals, fits, &buffers.factors, features, labels, flip_counts];
+        vec![
+            kernel("features", grid(blocks), &[&[shape, arrivals, features], table.as_slice()].concat()),
+            kernel("labels", grid(layout.span_rows / 4), &for_labels),
+        ]
+    };
+    let evaluate = |Slab { rows, shape, features, labels, row_weights }: &'a Slab| {
+        let grid = |pieces| [pieces, rows.len().div_ceil(layout.span_rows)];
+        let writing = |output| {
+            [&[shape, round, features, labels, points, output, partial_sums, fits], row_weights.as_ref().as_slice()]
+                .concat()
+        };
+        let from_blocks = |output| [shape, round, features, scales, weight_blocks, labels, fits, partial_sums, output];
+        let (row_tiles, column_tiles) =
+            (layout.span_rows / layout.score_rows, layout.quads.div_ceil(layout.tile_quads));
+        match (layout.blocks, layout.fused) {
+            (None, true) => vec![kernel("fused", grid(1), &writing(partial_gradients))],
+            (None, false) => vec![
+                kernel("scores", grid(row_tiles), &writing(slopes)),
+                kernel("gradients", grid(column_tiles), &[shape, round, features, slopes, partial_gradients]),
+            ],
+            (Some(blocks), true) => vec![kernel("matrix/fused", grid(blocks.fits), &from_blocks(partial_gradients))],
+            (Some(blocks), false) => {
+                let second_pass = [shape, round, features, scales, slopes, partial_gradients];
+                vec![
+                    kernel("matrix/scores", grid(row_tiles * blocks.fits / 2), &from_blocks(slopes)),
+                    kernel("matrix/gradients", grid(blocks.columns / 4 * blocks.fits / 2), &second_pass),
+                ]
+            }
+        }
+    };
+    let for_arriving = [arrivals, &buffers.new_fits, partial_gradients, fits, points, flip_counts];
+    let mut for_step = vec![round, fits, gradients, points, vectors, penalties, &buffers.saved];
+    for_step.extend(layout.blocks.iter().flat_map(|_| [weight_blocks, scales]));
+    let (shape, reports) = (&buffers.slabs[0].shape, &buffers.reports);
+    let for_report =
+        [shape, round, fits, points, vectors, partial_gradients, partial_sums, gradients, reports, penalties];
+    Kernels {
+        arrive: kernel("arrive", [problem.group_size, 1], &for_arriving),
+        draw: buffers.slabs.iter().filter(|_| problem.source().is_some()).map(draw).collect(),
+        step: kernel("step", [1, 1], &for_step),
+        evaluate: buffers.slabs.iter().map(evaluate).collect(),
+        report: kernel("report", [1, 1], &for_report),
     }
 }

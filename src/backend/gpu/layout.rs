@@ -8,8 +8,6 @@ use crate::numeric::parallel;
 use crate::objective::Loss;
 use crate::solver::{Matrices, Problem};
 
-/// Beyond 76 columns the fused kernel's registers spill.
-const FUSED_QUADS: usize = 19;
 /// Rows in a workgroup of `scores.wgsl`.
 const SCORE_ROWS: usize = 256;
 pub const DRAW_THREADS: usize = 128;
@@ -20,9 +18,18 @@ const MAX_SLOTS: usize = 65_535;
 /// One submission reads at most this much, so that a desktop's watchdog never resets the device.
 const MAX_BINDING_BYTES: u64 = 1 << 30;
 
+/// What the layout depends on of a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most bytes in one buffer binding.
+    pub binding_bytes: u64,
+    /// The most columns that the fused kernel can hold in registers.
+    pub fused_width: usize,
+}
+
 /// How the kernels cut up a problem. A *quad* is four columns, a *span* is the rows that are summed in one piece, and a
-/// *slab* is the spans that fit in one binding. Only the slabs depend on the device, so the order of every sum does
-/// not.
+/// *slab* is the spans that fit in one binding. The order of every sum depends on the kernels that are chosen, but
+/// not on the slabs.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub quads: usize,
@@ -52,10 +59,10 @@ pub struct Layout {
 
 /// The bytes that one group takes in each buffer.
 pub struct Sizes {
-    pub features_per_row: u64,
+    /// One row of features, or one fit's vector, in float32.
+    pub row: u64,
     /// The slopes of one slab's rows.
     pub slopes: u64,
-    pub feature_blocks: u64,
     pub weight_blocks: u64,
     pub points: u64,
     pub vectors: u64,
@@ -64,11 +71,11 @@ pub struct Sizes {
 }
 
 impl Layout {
-    pub fn new(problem: &Problem, binding_bytes: u64, units: Option<Units>) -> Self {
+    pub fn new(problem: &Problem, Limits { binding_bytes, fused_width }: Limits, units: Option<Units>) -> Self {
         let (n, quads) = (problem.rows, problem.width.div_ceil(4));
         let blocks = units.and_then(|units| units.blocks(problem));
         let (fused, score_rows) =
-            blocks.map_or((quads <= FUSED_QUADS, SCORE_ROWS), |blocks| (blocks.fused, blocks.score_rows()));
+            blocks.map_or((problem.width <= fused_width, SCORE_ROWS), |blocks| (blocks.fused, blocks.score_rows()));
         let (usual_span, step) = if fused { (2048, 64) } else { (1024, SCORE_ROWS) };
         let span_rows = n.div_ceil(n.div_ceil(usual_span).min(MAX_SPANS)).next_multiple_of(step);
         let spans = n.div_ceil(span_rows);
@@ -112,9 +119,8 @@ impl Layout {
         let points = 16 * (self.group_size * self.quads) as u64;
         let portable_slopes = if self.fused { 0 } else { 64 * (self.halves * self.slab_rows) as u64 };
         Sizes {
-            features_per_row: 16 * self.quads as u64,
+            row: 16 * self.quads as u64,
             slopes: self.blocks.map_or(portable_slopes, |blocks| blocks.slope_bytes(self.slab_rows)),
-            feature_blocks: self.blocks.map_or(0, |blocks| blocks.feature_bytes(self.slab_rows)),
             weight_blocks: self.blocks.map_or(0, |blocks| blocks.weight_bytes()),
             points,
             vectors: points * self.vectors as u64,
@@ -123,41 +129,45 @@ impl Layout {
         }
     }
 
+    /// The bytes of this many rows of one matrix.
+    pub fn feature_bytes(&self, rows: usize) -> u64 {
+        self.blocks.map_or((16 * self.quads * rows) as u64, |blocks| blocks.feature_bytes(rows))
+    }
+
     /// Device memory for the one matrix that all groups share, if they do.
     pub fn shared_bytes(&self) -> u64 {
-        u64::from(self.shared) * self.n as u64 * self.sizes().features_per_row
+        u64::from(self.shared) * self.feature_bytes(self.n)
     }
 
     /// Device memory for one group.
     pub fn group_bytes(&self) -> u64 {
         let sizes = self.sizes();
-        let per_row = sizes.features_per_row + 4 + 4 * u64::from(self.has_row_weights);
-        let rows = self.n as u64 * per_row + self.slabs().count() as u64 * sizes.feature_blocks;
-        rows - self.shared_bytes()
+        let features: u64 = self.slabs().map(|rows| self.feature_bytes(rows.len())).sum();
+        features - self.shared_bytes()
+            + self.n as u64 * (4 + 4 * u64::from(self.has_row_weights))
             + sizes.slopes
             + sizes.weight_blocks
             + 4 * sizes.points
             + sizes.vectors
             + sizes.partial_gradients
             + sizes.partial_sums
-            + 128 * self.group_size as u64
+            + 160 * self.group_size as u64
     }
 
     /// The most groups in a batch that takes `bytes`. Zero if not even one fits.
     pub fn capacity(&self, bytes: u64) -> usize {
         let sizes = self.sizes();
-        let per_row = if self.shared { 4 } else { sizes.features_per_row };
+        let features = self.feature_bytes(self.slab_rows);
         let largest = [
-            self.slab_rows as u64 * per_row,
+            if self.shared { 4 * self.slab_rows as u64 } else { features },
             sizes.slopes,
-            sizes.feature_blocks,
             sizes.weight_blocks,
             sizes.vectors,
             sizes.partial_gradients,
             sizes.partial_sums,
         ];
         let by_binding = largest.into_iter().map(|size| self.binding_bytes / size.max(1));
-        let by_work = MAX_BINDING_BYTES / (self.slab_rows as u64 * sizes.features_per_row);
+        let by_work = MAX_BINDING_BYTES / features;
         by_binding.fold(bytes / self.group_bytes(), u64::min).min(by_work).min((MAX_SLOTS / self.group_size) as u64)
             as usize
     }

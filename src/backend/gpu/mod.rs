@@ -1,23 +1,23 @@
 //! The GPU backend. Trials are drawn on the device, and a round moves a few numbers per fit each way.
 
 mod adapters;
-mod agreement;
 mod buffers;
 mod device;
 mod kernels;
 mod layout;
+mod pipelines;
 mod profile;
 mod shaders;
 mod similarity;
 mod transfer;
 mod units;
+mod visible;
 mod wire;
 mod workspace;
 
-pub use adapters::{Adapter, adapters, choose};
-pub use agreement::check_agreement;
+pub use adapters::{Adapter, Kind, adapters, choose};
 pub use device::Gpu;
-pub use layout::Layout;
+pub use layout::{Layout, Limits};
 pub use profile::Profile;
 pub use shaders::Shaders;
 pub use units::Units;

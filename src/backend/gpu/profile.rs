@@ -66,7 +66,7 @@ impl Gpu {
             let mut encoder = self.encoder();
             encoder.resolve_query_set(set, 0..2 * passes.len() as u32, &resolved, 0);
             let take = |bytes: &[u8]| ticks.extend_from_slice(cast_slice(bytes));
-            self.read_after(encoder, &resolved, 0..16 * passes.len() as u64, &staging, take)?;
+            self.read_after(encoder, &[(&resolved, 0..16 * passes.len() as u64)], &staging, take)?;
         }
         let tick = 1e-9 * f64::from(self.queue.get_timestamp_period());
         Ok(Profile::new(ticks.into_iter().zip(passes.iter().copied()).collect(), tick))

@@ -20,15 +20,16 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] = &built_in![
+    "arrive.wgsl",
     "chacha.wgsl",
     "common.wgsl",
+    "entries.wgsl",
     "features.wgsl",
     "fused.wgsl",
     "gradients.wgsl",
     "inputs.wgsl",
     "labels.wgsl",
     "matrix/common.wgsl",
-    "matrix/features.wgsl",
     "matrix/fused.wgsl",
     "matrix/gradients.wgsl",
     "matrix/lane.wgsl",

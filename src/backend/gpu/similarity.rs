@@ -5,10 +5,12 @@ use faer::{Mat, MatRef};
 use wgpu::BufferUsages;
 
 use super::Gpu;
-use super::kernels::Kernel;
+use super::buffers::STAGING_BYTES;
+use super::kernels::{Kernel, Recipe};
 use crate::Result;
 use crate::numeric::Interrupt;
 
+const NAME: &str = "similarity";
 /// The side of a workgroup's tile in `similarity.wgsl`.
 const TILE: usize = 64;
 /// A submission's multiplications: milliseconds on a card.
@@ -27,7 +29,7 @@ impl Gpu {
         interrupt: &Interrupt,
     ) -> Result<Mat<f32>> {
         let (pitch, label_pitch) = (points.ncols().next_multiple_of(4), coefficients.ncols().next_multiple_of(TILE));
-        let block = ((16 << 20) / (4 * pitch.max(label_pitch))).clamp(1, 16_384);
+        let block = (STAGING_BYTES as usize / (4 * pitch.max(label_pitch))).clamp(1, 16_384);
         let span = (SUBMISSION_WORK / (block * label_pitch * (1 + pitch / 32)))
             .min(16 * LOOP_TURNS / (1 + pitch / 4))
             .clamp(1, block);
@@ -39,8 +41,8 @@ impl Gpu {
             (rows, storage(&points), storage(&by_rows(coefficients.subrows(first, rows), label_pitch, |c| c)))
         });
         let spans: Vec<_> = spans.collect();
-        let (source, mut sums) =
-            (self.shaders.render_plain("similarity")?, Mat::zeros(queries.nrows(), coefficients.ncols()));
+        let pipeline = self.compile(&[(NAME, self.shaders.render_plain(NAME)?)])?.remove(0);
+        let mut sums = Mat::zeros(queries.nrows(), coefficients.ncols());
 
         for first in (0..queries.nrows()).step_by(block) {
             let count = block.min(queries.nrows() - first);
@@ -53,17 +55,14 @@ impl Gpu {
                     BufferUsages::UNIFORM,
                     cast_slice(&[count, *rows, pitch / 4, label_pitch / 4].map(|size| size as u32)),
                 );
-                let bindings = [&shape, &block_queries, points, coefficients, &shifts, &totals];
+                let buffers = vec![&shape, &block_queries, points, coefficients, &shifts, &totals];
                 let mut encoder = self.encoder();
-                Kernel::new(self, "similarity", &source, [count.div_ceil(TILE), 1], &bindings)?.dispatch(
-                    self,
-                    &mut encoder,
-                    label_pitch / TILE,
-                );
-                self.queue.submit([encoder.finish()]);
+                let recipe = Recipe { name: NAME, grid: [count.div_ceil(TILE), 1], buffers };
+                Kernel::new(self, pipeline.clone(), recipe).dispatch(self, &mut encoder, label_pitch / TILE);
+                self.submit(encoder);
             }
             let staging = self.buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST, totals.size());
-            self.read_after(self.encoder(), &totals, 0..totals.size(), &staging, |bytes| {
+            self.read_after(self.encoder(), &[(&totals, 0..totals.size())], &staging, |bytes| {
                 let found = MatRef::from_row_major_slice(cast_slice::<u8, f32>(bytes), count, label_pitch);
                 sums.subrows_mut(first, count).copy_from(found.subcols(0, coefficients.ncols()));
             })?;

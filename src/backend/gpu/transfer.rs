@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bytemuck::{Pod, cast_slice};
 use wgpu::{Buffer, BufferUsages};
@@ -10,6 +11,9 @@ use super::buffers::{STAGING_BYTES, STORAGE};
 use super::{Gpu, Layout};
 use crate::data::Table;
 use crate::{Error, Result};
+
+/// The smallest and the largest buffer that free memory is counted in.
+const PROBE_PIECES: (u64, u64) = (4 << 20, 512 << 20);
 
 impl Gpu {
     pub(super) fn buffer(&self, usage: BufferUsages, size: u64) -> Buffer {
@@ -23,8 +27,36 @@ impl Gpu {
 
     pub(super) fn buffer_with(&self, usage: BufferUsages, contents: &[u8]) -> Buffer {
         let buffer = self.buffer(usage | BufferUsages::COPY_DST, contents.len() as u64);
-        self.queue.write_buffer(&buffer, 0, contents);
+        // A failure is kept, and the next wait reports it.
+        self.write(&buffer, 0, contents).ok();
         buffer
+    }
+
+    /// Writes `bytes` to `buffer` from `offset` on, before the next submission. Whenever `STAGING_BYTES` have gathered,
+    /// it waits for the device to take them.
+    pub(super) fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        for (offset, piece) in (offset..).step_by(STAGING_BYTES as usize).zip(bytes.chunks(STAGING_BYTES as usize)) {
+            if self.staged.fetch_add(piece.len() as u64, Ordering::Relaxed) + piece.len() as u64 > STAGING_BYTES {
+                self.wait(self.submit(self.encoder()))?;
+                self.staged.fetch_add(piece.len() as u64, Ordering::Relaxed);
+            }
+            self.queue.write_buffer(buffer, offset, piece);
+        }
+        self.check()
+    }
+
+    /// How many bytes the device can still give, counted up to `wanted`. A card tells that only by refusing.
+    pub fn free_bytes(&self, wanted: u64) -> Result<u64> {
+        let (mut held, mut piece) = (Vec::<Buffer>::new(), PROBE_PIECES.1.min(self.adapter.limits.binding_bytes));
+        let total = |held: &[Buffer]| held.iter().map(Buffer::size).sum::<u64>();
+        while total(&held) < wanted {
+            match self.if_room(|| self.buffer(STORAGE, piece.min(wanted - total(&held)))) {
+                Some(buffer) => held.push(buffer),
+                None if piece > PROBE_PIECES.0 => piece = (piece / 2).max(PROBE_PIECES.0),
+                None => break,
+            }
+        }
+        self.check().map(|()| total(&held))
     }
 
     /// What `allocate` returns, unless the device ran out of memory on the way.
@@ -48,16 +80,13 @@ impl Gpu {
     ) -> Result<()> {
         let piece = STAGING_BYTES as usize / (16 * quads);
         for (index, values) in values.chunks(piece * width).enumerate() {
-            if index > 0 {
-                self.wait(self.queue.submit([]))?;
-            }
             let mut padded = vec![0f32; values.len() / width * 4 * quads];
             for (padded, row) in padded.chunks_mut(4 * quads).zip(values.chunks(width)) {
                 padded.iter_mut().zip(row).for_each(|(stored, &value)| *stored = value as f32);
             }
-            self.queue.write_buffer(buffer, (16 * quads * (first_row + index * piece)) as u64, cast_slice(&padded));
+            self.write(buffer, (16 * quads * (first_row + index * piece)) as u64, cast_slice(&padded))?;
         }
-        self.check()
+        Ok(())
     }
 
     /// Hands `take` the rows `rows` of `buffer`, each of `row_len` values.
@@ -74,7 +103,7 @@ impl Gpu {
         rows.clone().step_by(piece).try_for_each(|first| {
             let bytes = (first * row_bytes) as u64..(rows.end.min(first + piece) * row_bytes) as u64;
             let read = |bytes: &[u8]| cast_slice(bytes).chunks_exact(row_len).for_each(&mut take);
-            self.read_after(self.encoder(), buffer, bytes, staging, read)
+            self.read_after(self.encoder(), &[(buffer, bytes)], staging, read)
         })
     }
 

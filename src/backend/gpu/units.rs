@@ -73,6 +73,12 @@ impl Blocks {
         (2 * self.columns * self.units.side * rows.next_multiple_of(self.score_rows())) as u64
     }
 
+    /// Where an entry of one group's matrix is, as `entry_at` in `entries.wgsl` says.
+    pub fn entry_at(&self, row: usize, column: usize) -> usize {
+        let side = self.units.side;
+        ((row / side * self.columns + column / side) * side + row % side) * side + column % side
+    }
+
     pub fn slope_bytes(&self, rows: usize) -> u64 {
         if self.fused { 0 } else { (4 * self.fits * self.units.side * rows.next_multiple_of(self.score_rows())) as u64 }
     }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Layout;
 use crate::objective::FitObjective;
-use crate::solver::{Action, Problem, Report, StepRequest};
+use crate::solver::{Action, Group, GroupData, Problem, Report, StepRequest};
 
 /// `Slab` in `common.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -68,6 +68,22 @@ impl From<&FitObjective> for RawFit {
     }
 }
 
+/// `Arrival` in `common.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RawArrival {
+    address: [u32; 2],
+    place: u32,
+    has_starts: u32,
+}
+
+impl RawArrival {
+    pub fn new(place: usize, group: &Group) -> Self {
+        let address = if let GroupData::Drawn(address) = group.data { [address.trial, address.rate] } else { [0; 2] };
+        Self { address, place: place as u32, has_starts: group.starts.is_some().into() }
+    }
+}
+
 /// `Report` in `report.wgsl`. The last two fields are sent only where `Layout::has_extras` says so.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -108,8 +124,10 @@ impl RawReport {
     }
 }
 
-/// A request as `request_for` in `team.wgsl` reads it, for L-BFGS with this much `memory`.
-pub fn pack_request(request: &StepRequest, memory: u32) -> [u32; 2] {
+/// A request as `request_for` in `team.wgsl` reads it, for L-BFGS with this much `memory`. `rank` is its fit's
+/// among the group's live ones.
+#[inline]
+pub fn pack_request(request: &StepRequest, rank: u32, memory: u32) -> [u32; 2] {
     let (code, amount) = match request.action {
         Action::Begin { step } => (0, step),
         Action::Accept { step } => (1, step),
@@ -119,8 +137,8 @@ pub fn pack_request(request: &StepRequest, memory: u32) -> [u32; 2] {
         Action::RestoreAndTilt { tilt } => (5, tilt),
     };
     // The kernel needs only the place in the ring of past moves, and whether the ring is full.
-    let moves = request.moves.min(memory + request.moves % memory);
-    [(request.slot << 8) | (moves << 3) | code, amount.to_bits()]
+    let moves = if request.moves < 2 * memory { request.moves } else { memory + request.moves % memory };
+    [(request.slot << 13) | (rank << 8) | (moves << 3) | code, amount.to_bits()]
 }
 
 #[cfg(test)]
@@ -148,6 +166,7 @@ mod tests {
             (include_str!("../../../shaders/common.wgsl"), include_str!("../../../shaders/report.wgsl"));
         assert_same_layout!(common, "Slab", RawSlab: first_row rows n span_rows spans partial_sums seed clean_rows boundary_width);
         assert_same_layout!(common, "Fit", RawFit: flip_thresholds own mirrored l2 curvature smoothing tilt);
+        assert_same_layout!(common, "Arrival", RawArrival: address place has_starts);
         assert_same_layout!(report, "Report", RawReport:
             objective base_slope slope gradient_max gradient_squared weight_squared least_margin round gap growth);
     }

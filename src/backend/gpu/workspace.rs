@@ -1,18 +1,19 @@
 //! One batch on the GPU. Several of these, each on its own thread, keep the device busy.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Zeroable, cast_slice};
 
-use super::buffers::Buffers;
+use super::buffers::{Buffers, Slab};
 use super::kernels::{Kernel, Kernels};
-use super::wire::{RawFit, RawReport, pack_request};
+use super::wire::{RawArrival, RawFit, RawReport, pack_request};
 use super::{Gpu, Layout};
 use crate::data::Table;
 use crate::objective::Loss;
-use crate::solver::{Backend, Group, GroupData, Problem, Report, StepRequest};
+use crate::solver::{Action, Backend, Group, GroupData, Matrices, Problem, Report, StepRequest, Vectors};
 use crate::{Error, Result};
 
 pub struct Workspace {
@@ -25,7 +26,12 @@ pub struct Workspace {
     loss: Loss,
     /// The table that `kernels` are bound to, if groups share one.
     shared: Option<Arc<Table>>,
-    groups: usize,
+    /// The groups that have been placed, whose kernels wait to go with the next submission.
+    arrivals: usize,
+    /// By place: whether all its points are zero.
+    at_zero: Vec<bool>,
+    /// By slot: the flip counts, unless groups have been drawn since they were read.
+    flips: Option<Vec<u32>>,
     round_number: u32,
 }
 
@@ -36,89 +42,139 @@ impl Workspace {
         let mut capacities = std::iter::successors(Some(capacity), |&capacity| (capacity > 1).then_some(capacity / 2));
         let (capacity, buffers) =
             capacities.find_map(|capacity| Some((capacity, Buffers::new(gpu, problem, layout, capacity)?)))?;
-        let (gpu, problem, layout, kernels) = (gpu.clone(), problem.clone(), layout.clone(), HashMap::new());
         Some(Self {
-            gpu,
-            problem,
-            layout,
+            gpu: gpu.clone(),
+            problem: problem.clone(),
+            layout: layout.clone(),
             capacity,
             buffers,
-            kernels,
+            kernels: HashMap::new(),
             loss: Loss::Logistic,
             shared: None,
-            groups: 0,
+            arrivals: 0,
+            at_zero: vec![false; capacity],
+            flips: None,
             round_number: 0,
         })
     }
 
-    /// Uploads the labels of `groups`, and any matrix that is not there yet.
-    fn upload(&mut self, groups: &[Group]) -> Result<()> {
-        let table = groups[0].table().expect("groups that are not drawn have a table");
-        if self.layout.shared && !self.shared.as_ref().is_some_and(|held| Arc::ptr_eq(held, table)) {
+    /// Makes sure of the kernels for `group`, and of what all groups have in common with it.
+    fn prepare_for(&mut self, group: &Group) -> Result<()> {
+        let is_held = |table| self.shared.as_ref().is_some_and(|held| Arc::ptr_eq(held, table));
+        if let Some(table) = group.table().filter(|&table| self.layout.shared && !is_held(table)) {
             let resident = self.gpu.resident(table, &self.layout)?;
             self.buffers.slabs.iter_mut().zip(resident).for_each(|(slab, features)| slab.features = features);
             self.shared = Some(table.clone());
             self.kernels.clear();
         }
-        for slab in &self.buffers.slabs {
-            let (rows, width, mut all_labels) = (&slab.rows, self.problem.width, Vec::new());
-            for (index, group) in groups.iter().enumerate() {
-                let GroupData::Given { table, labels } = &group.data else { continue };
-                all_labels.extend_from_slice(&labels[rows.clone()]);
-                if !self.layout.shared {
-                    let values = &table.values[rows.start * width..rows.end * width];
-                    self.gpu.upload(&slab.features, index * rows.len(), values, width, self.layout.quads)?;
-                }
-            }
-            self.gpu.queue.write_buffer(&slab.labels, 0, cast_slice(&all_labels));
+        if self.kernels.is_empty() && !matches!(self.problem.matrices, Matrices::PerGroup) {
+            self.upload_rows(&self.buffers.penalties, 0, &self.problem.penalties(group).repeat(self.capacity))?;
+        }
+        self.loss = group.fits[0].loss;
+        if let Entry::Vacant(entry) = self.kernels.entry(self.loss) {
+            entry.insert(Kernels::new(&self.gpu, &self.problem, &self.layout, self.loss, &self.buffers)?);
         }
         Ok(())
     }
 
-    fn upload_row_weights(&self, groups: &[Group]) {
-        for (rows, buffer) in
-            self.buffers.slabs.iter().filter_map(|slab| Some((&slab.rows, slab.row_weights.as_ref()?)))
-        {
-            let weights = groups.iter().flat_map(|group| &group.row_weights).flat_map(|weights| &weights[rows.clone()]);
-            self.gpu.queue.write_buffer(
-                buffer,
-                0,
-                cast_slice(&weights.map(|&weight| weight as f32).collect::<Vec<_>>()),
-            );
+    /// Writes rows of the problem's width to `buffer`, from its row `first` on.
+    fn upload_rows(&self, buffer: &wgpu::Buffer, first: usize, values: &[f64]) -> Result<()> {
+        self.gpu.upload(buffer, first, values, self.problem.width, self.layout.quads)
+    }
+
+    /// Uploads what the host holds of the rows of `groups`, whose places follow one another.
+    fn upload_data(&self, groups: &[(usize, &Group)]) -> Result<()> {
+        for Slab { rows, features, labels, row_weights, .. } in &self.buffers.slabs {
+            let (mut all_labels, mut all_weights) = (Vec::new(), Vec::new());
+            for &(place, group) in groups {
+                let weights = group.row_weights.iter().flat_map(|weights| &weights[rows.clone()]);
+                all_weights.extend(weights.map(|&weight| weight as f32));
+                let GroupData::Given { table, labels } = &group.data else { continue };
+                all_labels.extend_from_slice(&labels[rows.clone()]);
+                if !self.layout.shared {
+                    let values = &table.values[rows.start * table.width..rows.end * table.width];
+                    self.upload_rows(features, place * rows.len(), values)?;
+                }
+            }
+            let offset = (4 * groups[0].0 * rows.len()) as u64;
+            self.gpu.write(labels, offset, cast_slice(&all_labels))?;
+            row_weights.iter().try_for_each(|buffer| self.gpu.write(buffer, offset, cast_slice(&all_weights)))?;
+        }
+        if matches!(self.problem.matrices, Matrices::PerGroup) {
+            let penalties = groups.iter().flat_map(|(_, group)| self.problem.penalties(group).into_owned());
+            self.upload_rows(&self.buffers.penalties, groups[0].0, &Vec::from_iter(penalties))?;
+        }
+        Ok(())
+    }
+
+    /// Uploads the fits of `groups` and their starting points, as `arrive.wgsl` takes them.
+    fn upload_fits(&self, groups: &[(usize, &Group)]) -> Result<()> {
+        let (size, width) = (self.problem.group_size, self.problem.width);
+        let (mut arrivals, mut fits, mut starts) = (Vec::new(), Vec::with_capacity(groups.len() * size), Vec::new());
+        for (index, &(place, group)) in groups.iter().enumerate() {
+            arrivals.push(RawArrival::new(place, group));
+            fits.extend(group.fits.iter().map(RawFit::from));
+            fits.resize((index + 1) * size, RawFit::zeroed());
+            if let Some(given) = &group.starts {
+                starts.resize(index * size * width, 0.0);
+                starts.extend(given);
+                starts.resize((index + 1) * size * width, 0.0);
+            }
+        }
+        self.gpu.write(&self.buffers.arrivals, 0, cast_slice(&arrivals))?;
+        self.gpu.write(&self.buffers.new_fits, 0, cast_slice(&fits))?;
+        self.upload_rows(&self.buffers.partial_gradients, 0, &starts)
+    }
+
+    /// An encoder that begins with the kernels of the groups that have just been placed.
+    fn encoder(&mut self) -> wgpu::CommandEncoder {
+        let (mut encoder, arrivals) = (self.gpu.encoder(), std::mem::take(&mut self.arrivals));
+        if arrivals > 0 {
+            let kernels = &self.kernels[&self.loss];
+            kernels.arrive.dispatch(&self.gpu, &mut encoder, arrivals);
+            self.dispatch_slabs(&mut encoder, &kernels.draw, arrivals);
+        }
+        encoder
+    }
+
+    /// Runs those kernels now, since something other than a round needs their work done.
+    fn flush(&mut self) {
+        if self.arrivals > 0 {
+            let encoder = self.encoder();
+            self.gpu.submit(encoder);
         }
     }
 
     /// The number of live groups, and the requests as `Round` in `common.wgsl` holds them.
-    fn pack(&self, requests: &[StepRequest]) -> (usize, Vec<[u32; 2]>) {
+    fn pack(&mut self, requests: &[StepRequest]) -> (usize, Vec<[u32; 2]>) {
         let (size, memory) = (self.problem.group_size as u32, self.problem.settings.method.memory().max(1) as u32);
-        let mut entries = Vec::with_capacity(2 + self.groups + requests.len());
-        entries.extend([[self.round_number, 0], [requests.len() as u32, 0]]);
-        for requests in requests.chunk_by(|a, b| a.slot / size == b.slot / size) {
-            entries.push([requests[0].slot / size, requests.iter().map(|request| 1 << (request.slot % size)).sum()]);
+        let (mut groups, mut packed, mut moved) = (Vec::new(), Vec::with_capacity(requests.len()), Vec::new());
+        while let rest @ [first, ..] = &requests[packed.len()..] {
+            let (place, mut mask) = (first.slot / size, 0);
+            let own = &rest[..rest.iter().take_while(|request| request.slot < (place + 1) * size).count()];
+            own.iter().for_each(|request| mask |= 1 << (request.slot - place * size));
+            packed.extend(own.iter().zip(0..).map(|(request, rank)| pack_request(request, rank, memory)));
+            let at_zero = &mut self.at_zero[place as usize];
+            *at_zero = *at_zero && own.iter().all(|request| matches!(request.action, Action::Evaluate { .. }));
+            groups.push([place, mask]);
+            moved.push([u32::from(!*at_zero), 0]);
         }
-        let live_groups = entries.len() - 2;
-        entries[0][1] = live_groups as u32;
-        entries.extend(requests.iter().map(|request| pack_request(request, memory)));
-        (live_groups, entries)
+        let counts = [[self.round_number, groups.len() as u32], [requests.len() as u32, 0]];
+        (groups.len(), [&counts[..], &groups, &packed, &moved].concat())
     }
 
     /// Encodes one slab's kernels after another, in submissions of their own so that each is short.
     fn dispatch_slabs(&self, encoder: &mut wgpu::CommandEncoder, slabs: &[Vec<Kernel>], groups: usize) {
         for (index, kernels) in slabs.iter().enumerate() {
             if index > 0 {
-                self.gpu.queue.submit([std::mem::replace(encoder, self.gpu.encoder()).finish()]);
+                self.gpu.submit(std::mem::replace(encoder, self.gpu.encoder()));
             }
             kernels.iter().for_each(|kernel| kernel.dispatch(&self.gpu, encoder, groups));
         }
     }
 
-    fn vectors(&self, buffer: &wgpu::Buffer) -> Result<Vec<f64>> {
-        let (slots, width) = (self.groups * self.problem.group_size, self.problem.width);
-        let mut values = Vec::with_capacity(slots * width);
-        self.gpu.download(buffer, &self.buffers.staging, 0..slots, 4 * self.layout.quads, |row: &[f32]| {
-            values.extend(row[..width].iter().map(|&x| f64::from(x)))
-        })?;
-        Ok(values)
+    fn slots(&self, places: Range<usize>) -> Range<usize> {
+        places.start * self.problem.group_size..places.end * self.problem.group_size
     }
 }
 
@@ -136,90 +192,92 @@ impl Backend for Workspace {
         if self.layout.blocks.is_some() { 1e-9 } else { 0.0 }
     }
 
-    fn load(&mut self, groups: &[Group]) -> Result<()> {
-        (self.groups, self.loss) = (groups.len(), groups[0].fits[0].loss);
-        let size = self.problem.group_size;
-        let fits = groups.iter().flat_map(|group| {
-            group.fits.iter().map(RawFit::from).chain(std::iter::repeat(RawFit::zeroed())).take(size)
-        });
-        self.gpu.queue.write_buffer(&self.buffers.fits, 0, cast_slice(&fits.collect::<Vec<_>>()));
-        let penalties: Vec<_> = groups.iter().flat_map(|group| self.problem.penalties(group).into_owned()).collect();
-        self.gpu.upload(&self.buffers.penalties, 0, &penalties, self.problem.width, self.layout.quads)?;
-        self.upload_row_weights(groups);
-        let address = |group: &Group| {
-            if let GroupData::Drawn(address) = group.data { Some([address.trial, address.rate]) } else { None }
-        };
-        match groups.iter().map(address).collect::<Option<Vec<_>>>() {
-            Some(addresses) => self.gpu.queue.write_buffer(&self.buffers.addresses, 0, cast_slice(&addresses)),
-            None => self.upload(groups)?,
-        }
-        if !self.kernels.contains_key(&self.loss) {
-            self.kernels
-                .insert(self.loss, Kernels::new(&self.gpu, &self.problem, &self.layout, self.loss, &self.buffers)?);
-        }
-        let mut encoder = self.gpu.encoder();
-        encoder.clear_buffer(&self.buffers.points, 0, None);
-        encoder.clear_buffer(&self.buffers.flip_counts, 0, None);
-        self.dispatch_slabs(&mut encoder, &self.kernels[&self.loss].draw, groups.len());
-        self.gpu.queue.submit([encoder.finish()]);
-        self.gpu.check()
+    fn place(&mut self, groups: &[(usize, &Group)]) -> Result<()> {
+        self.flush();
+        self.prepare_for(groups[0].1)?;
+        self.upload_fits(groups)?;
+        groups.chunk_by(|a, b| a.0 + 1 == b.0).try_for_each(|neighbours| self.upload_data(neighbours))?;
+        groups.iter().for_each(|&(place, group)| self.at_zero[place] = group.starts.is_none());
+        (self.arrivals, self.flips) = (groups.len(), None);
+        Ok(())
     }
 
     fn round(&mut self, requests: &[StepRequest], reports: &mut Vec<Report>) -> Result<()> {
         self.round_number = self.round_number.checked_add(1).unwrap_or(1);
-        let (live_groups, entries) = self.pack(requests);
-        self.gpu.queue.write_buffer(&self.buffers.round, 0, cast_slice(&entries));
+        let ((live_groups, entries), mut encoder) = (self.pack(requests), self.encoder());
+        self.gpu.write(&self.buffers.round, 0, cast_slice(&entries))?;
         let teams = (requests.len() * self.layout.team).div_ceil(self.layout.team_threads());
-        let (mut encoder, kernels) = (self.gpu.encoder(), &self.kernels[&self.loss]);
+        let kernels = &self.kernels[&self.loss];
         kernels.step.dispatch(&self.gpu, &mut encoder, teams);
-        kernels.split.iter().for_each(|split| split.dispatch(&self.gpu, &mut encoder, live_groups));
         self.dispatch_slabs(&mut encoder, &kernels.evaluate, live_groups);
         kernels.report.dispatch(&self.gpu, &mut encoder, teams);
 
-        reports.clear();
         let size = RawReport::bytes(Layout::has_extras(&self.problem, self.loss));
-        let bytes = 0..(size * requests.len()) as u64;
-        self.gpu.read_after(encoder, &self.buffers.reports, bytes, &self.buffers.staging, |bytes| {
+        let mut sources = vec![(&self.buffers.reports, 0..(size * requests.len()) as u64)];
+        // The counts of new groups' flips come back with their first reports.
+        let flip_bytes = 0..4 * self.slots(0..self.capacity).end as u64;
+        sources.extend(self.flips.is_none().then_some((&self.buffers.flip_counts, flip_bytes)));
+        reports.clear();
+        self.gpu.read_after(encoder, &sources, &self.buffers.staging, |bytes| {
+            let (bytes, flips) = bytes.split_at(size * requests.len());
             reports.extend(bytes.chunks_exact(size).filter_map(|bytes| RawReport::read(bytes, self.round_number)));
+            self.flips.get_or_insert_with(|| cast_slice(flips).into());
         })?;
         // Some drivers end a long kernel early and report success.
         if reports.len() == requests.len() { Ok(()) } else { Err(Error::device("a kernel did not cover all its rows")) }
     }
 
-    fn points(&mut self) -> Result<Vec<f64>> {
-        self.vectors(&self.buffers.points)
+    fn read(&mut self, vectors: Vectors, places: Range<usize>, values: &mut Vec<f64>) -> Result<()> {
+        self.flush();
+        let buffer = match vectors {
+            Vectors::Points => &self.buffers.points,
+            Vectors::Saved => &self.buffers.saved,
+            Vectors::Gradients => &self.buffers.gradients,
+        };
+        let (slots, width) = (self.slots(places), self.problem.width);
+        values.clear();
+        values.reserve(slots.len() * width);
+        self.gpu.download(buffer, &self.buffers.staging, slots, 4 * self.layout.quads, |row: &[f32]| {
+            values.extend(row[..width].iter().map(|&x| f64::from(x)))
+        })
     }
 
-    fn set_points(&mut self, points: &[f64]) -> Result<()> {
-        self.gpu.upload(&self.buffers.points, 0, points, self.problem.width, self.layout.quads)
+    fn set_points(&mut self, first_place: usize, points: &[f64]) -> Result<()> {
+        self.flush();
+        let places = points.len().div_ceil(self.problem.group_size * self.problem.width);
+        self.at_zero[first_place..][..places].fill(false);
+        self.upload_rows(&self.buffers.points, first_place * self.problem.group_size, points)
     }
 
-    fn saved(&mut self) -> Result<Vec<f64>> {
-        self.vectors(&self.buffers.saved)
-    }
-
-    fn gradients(&mut self) -> Result<Vec<f64>> {
-        self.vectors(&self.buffers.gradients)
-    }
-
-    fn features(&mut self, group: usize) -> Result<Vec<f32>> {
-        let (width, group) = (self.problem.width, if self.layout.shared { 0 } else { group });
-        let mut features = Vec::with_capacity(self.problem.rows * width);
-        for slab in &self.buffers.slabs {
-            let rows = group * slab.rows.len()..(group + 1) * slab.rows.len();
-            self.gpu.download(&slab.features, &self.buffers.staging, rows, 4 * self.layout.quads, |row| {
-                features.extend_from_slice(&row[..width])
+    fn features(&mut self, place: usize) -> Result<Vec<f32>> {
+        self.flush();
+        let (Self { gpu, layout, buffers: Buffers { slabs, staging, .. }, .. }, width) = (&*self, self.problem.width);
+        let (place, mut found) = (if layout.shared { 0 } else { place }, Vec::with_capacity(self.problem.rows * width));
+        for Slab { rows, features, .. } in slabs {
+            let Some(blocks) = layout.blocks else {
+                let rows = place * rows.len()..(place + 1) * rows.len();
+                gpu.download(features, staging, rows, 4 * layout.quads, |row| found.extend_from_slice(&row[..width]))?;
+                continue;
+            };
+            // A strip is one row of blocks.
+            let (side, strip_bytes) = (blocks.units.side, 2 * blocks.entry_at(blocks.units.side, 0));
+            let first = place * layout.feature_bytes(rows.len()) as usize / strip_bytes;
+            gpu.download(features, staging, first..first + rows.len().div_ceil(side), strip_bytes / 2, |strip| {
+                let entries = (0..side).flat_map(|row| (0..width).map(move |column| blocks.entry_at(row, column)));
+                found.extend(entries.map(|at| half::f16::from_bits(strip[at]).to_f32()));
             })?;
+            found.truncate(rows.end * width);
         }
-        Ok(features)
+        Ok(found)
     }
 
-    fn labels(&mut self, groups: Range<usize>) -> Result<Vec<u32>> {
+    fn labels(&mut self, places: Range<usize>) -> Result<Vec<u32>> {
+        self.flush();
         let n = self.problem.rows;
-        let mut labels = vec![0; groups.len() * n];
+        let mut labels = vec![0; places.len() * n];
         for slab in &self.buffers.slabs {
             let mut targets = labels.chunks_mut(n).flat_map(|labels| &mut labels[slab.rows.clone()]);
-            let rows = groups.start * slab.rows.len()..groups.end * slab.rows.len();
+            let rows = places.start * slab.rows.len()..places.end * slab.rows.len();
             self.gpu.download(&slab.labels, &self.buffers.staging, rows, 1, |bits| {
                 *targets.next().expect("one place per row") = bits[0]
             })?;
@@ -227,16 +285,15 @@ impl Backend for Workspace {
         Ok(labels)
     }
 
-    fn flips(&mut self) -> Result<Vec<u32>> {
-        let mut flips = Vec::new();
-        let take = |counts: &[u32]| flips.extend_from_slice(counts);
-        self.gpu.download(
-            &self.buffers.flip_counts,
-            &self.buffers.staging,
-            0..self.groups,
-            self.problem.group_size,
-            take,
-        )?;
+    fn flips(&mut self, places: Range<usize>) -> Result<Vec<u32>> {
+        if let Some(flips) = &self.flips {
+            return Ok(flips[self.slots(places)].into());
+        }
+        self.flush();
+        let (Buffers { flip_counts, staging, .. }, mut flips) = (&self.buffers, Vec::new());
+        self.gpu.download(flip_counts, staging, places, self.problem.group_size, |counts| {
+            flips.extend_from_slice(counts)
+        })?;
         Ok(flips)
     }
 }

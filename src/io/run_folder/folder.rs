@@ -127,6 +127,12 @@ impl RunFolder {
         folder.tidy().map(|()| folder)
     }
 
+    /// Adds `device` to the record, unless it is the one that ran last.
+    pub fn record_device(&self, device: &str) -> Result<()> {
+        let changed = Manifest::read(&self.path)?.followed_by(device);
+        changed.map_or(Ok(()), |manifest| write_whole(&self.path.join(manifest::NAME), to_json(&manifest)))
+    }
+
     /// What the user should know of the folder's state.
     pub fn notes(&self, design: &Design) -> Vec<String> {
         let mut notes = provenance(design, &self.contents);

@@ -24,7 +24,7 @@ pub struct Manifest {
     /// Where the data was and how it was read, so that the run can be resumed without saying so again.
     #[serde(default)]
     pub inputs: Value,
-    /// flipfit's version and the device's name, only for the record.
+    /// flipfit's version and the devices' names, only for the record.
     version: String,
     device: String,
 }
@@ -64,6 +64,12 @@ impl Manifest {
     /// The manifest as this version writes it.
     pub(super) fn upgraded(self) -> Self {
         Self { flipfit_run: FORMAT, ..self }
+    }
+
+    /// The manifest of a run that has gone on with `device`. `None` if that is no change.
+    pub(super) fn followed_by(self, device: &str) -> Option<Self> {
+        let is_new = self.device.rsplit(", then ").next() != Some(device);
+        is_new.then(|| Self { device: format!("{}, then {device}", self.device), ..self })
     }
 
     /// The first setting in which they differ, with both values.

@@ -83,10 +83,10 @@ pub struct HostData {
 }
 
 impl HostData {
-    pub fn new(backend: &mut dyn Backend, index: usize, group: &Group) -> Result<Self> {
+    pub fn new(backend: &mut dyn Backend, place: usize, group: &Group) -> Result<Self> {
         Ok(match &group.data {
             GroupData::Given { labels, .. } => Self { drawn: Vec::new(), labels: labels.clone() },
-            GroupData::Drawn(_) => Self { drawn: backend.features(index)?, labels: backend.labels(index..index + 1)? },
+            GroupData::Drawn(_) => Self { drawn: backend.features(place)?, labels: backend.labels(place..place + 1)? },
         })
     }
 

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Design;
 use crate::options::{OptionValue, Parsed, Value};
-use crate::runtime::cut_at_multiples;
 
 /// Some trials of one scenario, by their numbers within it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,16 +60,12 @@ impl Design {
         (0..self.scenarios()).map(range).filter(|range| !range.trials.is_empty()).collect()
     }
 
-    /// Cuts `ranges`, between blocks, into about `count` of equal work, or more if those would each take minutes.
-    pub fn cut(&self, ranges: &[TrialRange], count: usize) -> Vec<TrialRange> {
-        let total = self.work_of(ranges);
-        let work = (total / count as f64).min(1e11).max(total / 1e4);
-        let pieces = |range: &TrialRange| {
-            let (shape, scenario) = (self.shape_of(range.scenario), range.scenario);
-            let size = ((work / shape.trial_work) as usize).max(1).next_multiple_of(shape.block);
-            cut_at_multiples(range.trials.clone(), shape.block, size).map(move |trials| TrialRange { scenario, trials })
-        };
-        ranges.iter().flat_map(pieces).collect()
+    /// The first trials of `range`, up to the end of a block. They come to about `work`. If that would take minutes they
+    /// are fewer, down to a ten-thousandth of the run.
+    pub fn front_of(&self, range: &TrialRange, work: f64) -> TrialRange {
+        let (shape, work) = (self.shape_of(range.scenario), work.min((self.work() / 1e4).max(1e11)));
+        let end = (range.trials.start + ((work / shape.trial_work) as usize).max(1)).next_multiple_of(shape.block);
+        TrialRange { scenario: range.scenario, trials: range.trials.start..end.min(range.trials.end) }
     }
 
     pub fn work_of(&self, ranges: &[TrialRange]) -> f64 {

@@ -7,10 +7,10 @@ use crate::Result;
 use crate::data::stream::Address;
 use crate::data::{Dataset, Scaling, row_weights};
 use crate::error::require;
-use crate::estimate::{Fitter, Fitting, Preparation, Scorer, TrainingSet};
+use crate::estimate::{Estimates, Fitter, Fitting, Preparation, Scorer, TrainingSet};
 use crate::numeric::parallel;
 use crate::objective::{Estimator, FitObjective, check_l2};
-use crate::runtime::{Engine, Hardware, Worker};
+use crate::runtime::{Engine, Hardware, Plan, Worker};
 use crate::solver::{GROUP_LIMIT, Problem, Status};
 use crate::statistics::{Ranked, Ranking, Threshold, Ties};
 
@@ -86,22 +86,21 @@ impl FitSpec {
             Preparation { penalised: self.l2 > 0.0, ..Preparation::default() },
         );
         problem.width = training.table().map_or(problem.width, |table| table.width);
-        let (mut worker, mut found) = (Worker::new(&engine), Vec::new());
-        let mut fitter = Fitter::new(&mut worker, 0, &problem, fitting.model, 1)?;
-        for numbers in parallel::ranges(starts, problem.group_size) {
-            let mut task = training.task();
-            numbers.clone().for_each(|_| task.push(objective, data.labels.iter().copied()));
-            task.start_at_random(Address { seed: fitting.seed, ..Address::default() }, numbers, problem.width);
-            for estimates in fitter.fit(&[task])? {
-                found.extend(
-                    estimates
-                        .results
-                        .iter()
-                        .enumerate()
-                        .map(|(member, &result)| (result, estimates.scorer(member, &scaling))),
-                );
+        let of_fits = |_, estimates: Estimates| {
+            let of_fit = |(member, &result)| (result, estimates.scorer(member, &scaling));
+            Ok(Vec::from_iter(estimates.results.iter().enumerate().map(of_fit)))
+        };
+        let found = engine.recovering(|| {
+            let (mut worker, mut found) = (Worker::new(&engine, 0), Vec::new());
+            let mut fitter = Fitter::new(&mut worker, 0, &problem, fitting.model, Plan::SINGLE)?;
+            for numbers in parallel::ranges(starts, problem.group_size) {
+                let mut task = training.task();
+                numbers.clone().for_each(|_| task.push(objective, data.labels.iter().copied()));
+                task.start_at_random(Address { seed: fitting.seed, ..Address::default() }, numbers, problem.width);
+                found.extend(fitter.fit(&[task], of_fits)?.into_iter().flatten());
             }
-        }
+            worker.check().map(|()| found)
+        })?;
         let (result, scorer) = found
             .into_iter()
             .reduce(|best, next| if next.0.beats(&best.0) { next } else { best })

@@ -16,13 +16,10 @@ use crate::Result;
 use crate::data::row_weights;
 use crate::data::stream::Address;
 use crate::estimate::{Fitter, Task};
-use crate::numeric::{Interrupt, parallel};
+use crate::numeric::Interrupt;
 use crate::objective::Loss;
 use crate::solver::{FitResult, Problem};
 use crate::statistics::{Metric, Metrics};
-
-/// The least time that scoring a fit takes, in `parallel`'s steps.
-const SCORING_STEPS: usize = 400;
 
 /// A fit with its metrics.
 #[derive(Clone, Debug)]
@@ -164,21 +161,18 @@ impl<'a> Scenario<'a> {
         trials: Range<usize>,
         keep_weights: bool,
     ) -> Result<Vec<Option<ScoredFit>>> {
-        let (cells, capacity, engine) = (self.shape.cells.len(), fitter.capacity(), fitter.engine);
+        let (cells, most_tasks, engine) = (self.shape.cells.len(), fitter.most_tasks, fitter.engine);
         let mut best = vec![None::<ScoredFit>; trials.len() * cells];
-        for batch in plans.chunk_by(|a, b| self.loss(a) == self.loss(b)).flat_map(|alike| alike.chunks(capacity)) {
+        for batch in plans.chunk_by(|a, b| self.loss(a) == self.loss(b)).flat_map(|alike| alike.chunks(most_tasks)) {
             let tasks: Vec<_> = batch.iter().map(|plan| self.task(plan)).collect();
-            let estimates = fitter.fit(&tasks)?;
-            let score = |index: usize| match &self.split {
+            let scored = fitter.fit(&tasks, |index, estimates| match &self.split {
                 Some(split) => {
-                    self.score_held_out(engine, split, &batch[index], &tasks[index], &estimates[index], keep_weights)
+                    self.score_held_out(engine, split, &batch[index], &tasks[index], &estimates, keep_weights)
                 }
-                None => Ok(self.score_on_population(&batch[index], &estimates[index], keep_weights)),
-            };
-            // A GPU has fewer batches in flight than the host has cores, so scoring is shared among threads.
-            let scored = parallel::each(0..batch.len(), SCORING_STEPS * self.problem.group_size, score);
+                None => Ok(self.score_on_population(&batch[index], &estimates, keep_weights)),
+            })?;
             for (plan, fits) in batch.iter().zip(scored) {
-                for (member, fit) in plan.members.iter().zip(fits?) {
+                for (member, fit) in plan.members.iter().zip(fits) {
                     let place = &mut best[(plan.first_trial + member.trial - trials.start) * cells + member.cell];
                     if place.as_ref().is_none_or(|held| fit.result.beats(&held.result)) {
                         *place = Some(fit);

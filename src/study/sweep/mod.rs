@@ -12,10 +12,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Design, Scenario, ScoredFit, Shard, Spec, SweepData, TrialRange};
+use crate::Result;
 use crate::estimate::Fitter;
 use crate::options::named;
-use crate::runtime::{Engine, Hardware};
-use crate::{Error, Result};
+use crate::runtime::{Engine, Hardware, MatrixUnits};
 
 pub use rows::{PairedDifference, SweepRow};
 pub use sums::{Sums, SweepResult};
@@ -24,7 +24,7 @@ pub use sums::{Sums, SweepResult};
 pub struct Sweep {
     pub(crate) design: Arc<Design>,
     pub(crate) engine: Arc<Engine>,
-    pub(crate) data: Option<SweepData>,
+    pub(crate) data: Option<Arc<SweepData>>,
 }
 
 named!(
@@ -61,13 +61,11 @@ impl Sweep {
     /// `data` has been checked, and `design` was made for it.
     pub(crate) fn open(design: Design, data: Option<SweepData>, hardware: &Hardware) -> Result<Self> {
         let (problems, work) = (design.problems(&hardware.interrupt), design.work());
-        let engine = Engine::open(hardware, &problems, work)?.fastest(
-            hardware.matrix_units,
-            &problems,
-            &design.grid.losses,
-            work,
-        );
-        Ok(Self { engine: Arc::new(engine), design: Arc::new(design), data })
+        let engine = Engine::open(hardware, &problems, work)?;
+        if hardware.matrix_units == MatrixUnits::Always && engine.gpus().iter().all(|gpu| gpu.units.is_none()) {
+            engine.notes.add("matrix units are not used: this backend has none that take this sweep".into());
+        }
+        Ok(Self { engine: Arc::new(engine), design: Arc::new(design), data: data.map(Arc::new) })
     }
 
     /// Runs every trial. `progress` is told the share of the work that is done.
@@ -80,7 +78,8 @@ impl Sweep {
         Ok(result)
     }
 
-    /// Hands `take` the results of `ranges`, in order and in parts. A GPU that fails is opened again, once.
+    /// Hands `take` the results of `ranges`, in order and in parts. If a GPU fails, it goes on from there as
+    /// `Engine::recovering` says.
     pub(crate) fn run_ranges(
         &self,
         ranges: &[TrialRange],
@@ -97,8 +96,8 @@ impl Sweep {
             })
         };
         let (total, mut done, mut left) = (self.design.work_of(ranges), 0.0, VecDeque::from(ranges.to_vec()));
-        let mut attempt = || {
-            self.for_each_piece(&Vec::from(left.clone()), solve, |part| {
+        self.engine.recovering(|| {
+            self.for_each_piece(&Vec::from(left.clone()), keep.is_some(), solve, |part| {
                 if let Some(part) = part {
                     done += self.design.work_of(std::slice::from_ref(&part.range));
                     left[0].trials.start = part.range.trials.end;
@@ -108,11 +107,7 @@ impl Sweep {
                 progress(done / total);
                 Ok(())
             })
-        };
-        match attempt() {
-            Err(Error::Device(_)) if self.engine.reopen().is_ok() => attempt(),
-            result => result,
-        }
+        })
     }
 }
 

@@ -21,9 +21,11 @@ struct Assignment<'a> {
 
 impl Sweep {
     /// Runs `work` on pieces of `ranges`. `collect` gets the results in order, and `None` while it waits.
+    /// If `results_are_large`, the pieces are kept small.
     pub(in crate::study) fn for_each_piece<T: Send>(
         &self,
         ranges: &[TrialRange],
+        results_are_large: bool,
         work: impl Fn(&Scenario, &mut Fitter, Range<usize>) -> Result<T> + Sync,
         mut collect: impl FnMut(Option<T>) -> Result<()>,
     ) -> Result<()> {
@@ -31,7 +33,8 @@ impl Sweep {
         let plan = |range: &TrialRange| {
             let shape = design.shape_of(range.scenario);
             let groups = range.trials.len().div_ceil(shape.block) * shape.groups.len();
-            self.engine.plan(&design.problem(shape, interrupt), groups.max(1))
+            let plan = self.engine.plan(&design.problem(shape, interrupt), groups.max(1));
+            Plan { fills: if results_are_large { 1 } else { plan.fills }, ..plan }
         };
         // A kernel scorer spreads each piece over all threads itself.
         let workers =
@@ -50,8 +53,9 @@ impl Sweep {
         });
         let work = |worker: &mut Worker, (Assignment { range, plan, scenario }, trials)| {
             let scenario =
-                scenario.get_or_init(|| Scenario::new(design, self.data.as_ref(), range.scenario, interrupt));
-            let mut fitter = Fitter::new(worker, range.scenario, &scenario.problem, model, plan.capacity)?;
+                scenario.get_or_init(|| Scenario::new(design, self.data.as_deref(), range.scenario, interrupt));
+            // The splits of a shape can share a backend.
+            let mut fitter = Fitter::new(worker, range.scenario / design.splits(), &scenario.problem, model, plan)?;
             match trials {
                 Some(trials) => work(scenario, &mut fitter, trials).map(Some),
                 None => scenario.noiseless_fits(&mut fitter).map(|_| None),

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::probes::{Probe, Reading};
 use super::{Check, Findings, Place};
 use crate::Result;
 use crate::backend::cpu::Cpu;
-use crate::estimate::{Estimates, fit_linear};
+use crate::estimate::fit_linear;
 use crate::numeric::products::dot;
+use crate::runtime::check::{EvaluationErrors, LabelErrors, Probe, Reading, largest};
 use crate::solver::exact::HostData;
 use crate::solver::{self, Backend, FitResult, Group, GroupData, Problem, Status};
 use crate::study::{GroupPlan, Scenario, Spec};
@@ -22,18 +22,22 @@ type Solved = (FitResult, Vec<f64>);
 
 /// Loads and fits `groups`. A closed form has no weights to compare: the probes check the gradient that it is made of.
 fn solve(backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Vec<Vec<Solved>>> {
+    let references = Vec::from_iter(groups);
     if groups[0].fits[0].loss.is_linear() {
         backend.load(groups)?;
-        let without_weights =
-            |estimates: Estimates| estimates.results.into_iter().map(|result| (result, Vec::new())).collect();
-        return Ok(fit_linear(backend, problem, groups)?.into_iter().map(without_weights).collect());
+        let without_weights = |result| (result, Vec::new());
+        return fit_linear(backend, problem, &references, |_, found| {
+            Ok(found.results.into_iter().map(without_weights).collect())
+        });
     }
-    let solution = solver::solve(backend, problem, groups)?;
-    let of_group = |(index, group): (usize, &Group)| {
-        let fits = (0..group.fits.len()).map(|member| solution.fit(index, member));
-        fits.map(|(result, weights)| (result, weights.to_vec())).collect()
-    };
-    Ok(groups.iter().enumerate().map(of_group).collect())
+    let mut all = vec![Vec::new(); groups.len()];
+    solver::solve(backend, problem, &references, |solutions| {
+        for solution in solutions {
+            all[solution.number] = solution.fits().map(|(result, weights)| (result, weights.to_vec())).collect();
+        }
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 pub struct Comparison<'a> {
@@ -63,8 +67,8 @@ impl Comparison<'_> {
             let groups: Vec<_> = plans.iter().filter_map(|plan| scenario.task(plan).as_group().cloned()).collect();
             let solutions = solve(backend, problem, &groups)?;
             let readings =
-                Probe::ALL.iter().map(|probe| probe.read(backend, problem, &groups)).collect::<Result<Vec<_>>>()?;
-            let flips = backend.flips()?;
+                Probe::ALL.iter().map(|probe| probe.read(backend, problem, 0, &groups)).collect::<Result<Vec<_>>>()?;
+            let flips = backend.flips(0..groups.len())?;
             for (index, plan) in plans.iter().enumerate() {
                 let (features, loaded, group) =
                     (backend.features(index)?, HostData::new(backend, index, &groups[index])?, &groups[index..=index]);
@@ -83,7 +87,7 @@ impl Comparison<'_> {
                 reference.impose_labels(Some(subject.loaded.labels.clone()));
                 subject.compare_solutions(&solutions[index], &solve(&mut reference, problem, group)?[0])?;
                 for (probe, reading) in Probe::ALL.iter().zip(&readings) {
-                    subject.compare_readings(reading, &probe.read(&mut reference, problem, group)?);
+                    subject.compare_readings(reading, &probe.read(&mut reference, problem, 0, group)?);
                 }
             }
         }
@@ -118,33 +122,12 @@ impl Subject<'_> {
         let (group, problem) = (self.group, &self.comparison.scenario.problem);
         let changed_features =
             self.features.iter().zip(reference.features(0)?).filter(|(found, expected)| **found != *expected).count();
-        let is_borderline = |row| match (&group.data, problem.source()) {
-            (GroupData::Drawn(address), Some(source)) => {
-                source.is_borderline(*address, row, group.flip_thresholds().as_flattened())
-            }
-            _ => false,
-        };
-        // Another clean label turns the bits that no fit uses, or all of a full group's. Another flip turns only some.
-        let (mut flips, mut clean_labels, mut borderline) = (0, 0, 0);
-        for (row, (found, expected)) in self.loaded.labels.iter().zip(reference.labels(0..1)?).enumerate() {
-            match found ^ expected {
-                0 => {}
-                _ if is_borderline(row) => borderline += 1,
-                u32::MAX => clean_labels += 1,
-                _ => flips += 1,
-            }
-        }
-        let miscounted = flip_counts
-            .iter()
-            .zip(reference.flips()?)
-            .filter(|(found, expected)| found.abs_diff(*expected) > borderline)
-            .count();
+        let LabelErrors { flips, clean_labels, borderline } =
+            LabelErrors::new(problem, group, &self.loaded.labels, flip_counts, reference)?;
         self.findings.borderline_labels += u64::from(borderline);
-        for (check, count) in [
-            (Check::Features, changed_features),
-            (Check::Flips, flips + miscounted),
-            (Check::CleanLabels, clean_labels),
-        ] {
+        for (check, count) in
+            [(Check::Features, changed_features), (Check::Flips, flips), (Check::CleanLabels, clean_labels)]
+        {
             self.note(check, 0, count as f64, 0.0);
         }
         Ok(())
@@ -153,7 +136,6 @@ impl Subject<'_> {
     fn compare_readings(&mut self, found: &Reading, expected: &Reading) {
         let problem = &self.comparison.scenario.problem;
         let width = problem.width;
-        // With slopes of at most 1, the data's part of a gradient entry is at most its column's mean size.
         let mut column_sizes = vec![0.0; width];
         for row in self.features.chunks(width) {
             column_sizes.iter_mut().zip(row).for_each(|(size, x)| *size += f64::from(x.abs()));
@@ -161,33 +143,9 @@ impl Subject<'_> {
         let data_scale = largest(column_sizes) / problem.rows as f64;
         for (member, fit) in self.group.fits.iter().enumerate() {
             let slot = self.index * problem.group_size + member;
-            let (report, truth) = (found.reports[slot], expected.reports[member]);
-            let gradients = found.gradients[slot * width..][..width].iter().zip(&expected.gradients[member * width..]);
-            let summaries = [
-                report.gradient_max - truth.gradient_max,
-                (report.gradient_norm - truth.gradient_norm) / (width as f64).sqrt(),
-            ];
-            let gradient_gap = largest(gradients.map(|(found, expected)| found - expected).chain(summaries));
-            let margin_gap =
-                largest([report.least_margin - truth.least_margin, report.weight_norm - truth.weight_norm]);
-            // A negative weight makes terms cancel, so the scale is that of the terms.
-            let weight = largest(fit.weighting.own) + largest(fit.weighting.mirrored);
-            let terms = if fit.can_be_unbounded() || fit.loss.is_linear() { truth.weight_norm.max(1.0) } else { 1.0 };
-            let terms = if fit.loss.grows_quadratically() { terms * terms } else { terms };
-            let extras = if fit.weighting.is_two_sided() { report.growth - truth.growth } else { 0.0 };
-            let errors = [
-                (
-                    Check::Loss,
-                    largest([report.objective - truth.objective, report.gap - truth.gap])
-                        / truth.objective.abs().max(weight * terms),
-                ),
-                (
-                    Check::Loss,
-                    if fit.loss.is_convex() { extras.abs() / truth.growth.abs().max(weight * terms) } else { 0.0 },
-                ),
-                (Check::Gradient, gradient_gap / (weight * data_scale).max(truth.gradient_max)),
-                (Check::LeastMargin, margin_gap / truth.weight_norm.max(truth.least_margin.abs()).max(1.0)),
-            ];
+            let EvaluationErrors { loss, gradient, least_margin } =
+                EvaluationErrors::new(problem, fit, data_scale, found.at(slot), expected.at(member));
+            let errors = [(Check::Loss, loss), (Check::Gradient, gradient), (Check::LeastMargin, least_margin)];
             errors.into_iter().for_each(|(check, error)| self.note(check, member, error, EVALUATION_TOLERANCE));
         }
     }
@@ -271,11 +229,6 @@ impl Subject<'_> {
         }
         Ok(errors)
     }
-}
-
-/// The largest size among `values`. Unlike `f64::max` it does not pass over a NaN.
-pub(super) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
 /// The distance between the vectors, over the norm of `exact`.

@@ -2,7 +2,6 @@
 
 mod compare;
 mod findings;
-mod probes;
 mod similarity;
 mod suite;
 
@@ -13,10 +12,12 @@ use std::sync::Arc;
 
 use compare::Comparison;
 
-use super::{Design, Scenario, Shard, Spec, Sweep};
+use super::{Design, Scenario, Shard, Sweep, SweepData};
 use crate::Result;
+use crate::backend::gpu::Units;
 use crate::estimate::Fitter;
-use crate::runtime::{Engine, Hardware};
+use crate::runtime::{Engine, Hardware, MatrixUnits};
+use crate::solver::Problem;
 
 pub struct Verification {
     pub sweeps: Vec<Sweep>,
@@ -27,30 +28,53 @@ pub struct Verification {
 impl Verification {
     /// The built-in shapes, which reach every kernel, loss and estimator.
     pub fn built_in(hardware: &Hardware) -> Result<Self> {
-        let engine = Arc::new(Engine::open(hardware, &[], f64::INFINITY)?);
-        let sweep =
-            |spec: Spec| Ok(Sweep { design: Design::new(&spec)?.into(), engine: Arc::clone(&engine), data: None });
-        Ok(Self { sweeps: suite::built_in().into_iter().map(sweep).collect::<Result<_>>()?, unaided: true })
+        let designs = suite::built_in().iter().map(Design::new).collect::<Result<_>>()?;
+        Self::new(designs, None, hardware, f64::INFINITY).map(|all| Self { unaided: true, ..all })
     }
 
-    pub fn of(sweep: Sweep) -> Self {
-        Self { sweeps: vec![sweep], unaided: false }
+    /// `data` has been checked, and `design` was made for it.
+    pub fn of(design: Design, data: Option<SweepData>, hardware: &Hardware) -> Result<Self> {
+        let work = design.work();
+        Self::new(vec![design], data, hardware, work)
     }
 
-    /// Adds the sweeps that the GPU's matrix units take, to be run on those too.
-    pub fn with_matrix_units(mut self) -> Result<Self> {
-        let first = &self.sweeps[0].engine;
-        let problems = |sweep: &Sweep| sweep.design.problems(&first.interrupt);
-        let Some(engine) = first.on_matrix_units(&self.sweeps.iter().flat_map(problems).collect::<Vec<_>>())? else {
-            return Ok(self);
-        };
-        let (gpu, engine) = (engine.gpu().expect("matrix units are a GPU's"), Arc::new(engine));
-        let taken = self.sweeps.iter().filter(|sweep| problems(sweep).iter().any(|it| gpu.layout(it).blocks.is_some()));
-        let twins: Vec<_> = taken
-            .map(|sweep| Sweep { design: sweep.design.clone(), engine: Arc::clone(&engine), data: None })
-            .collect();
-        self.sweeps.extend(twins);
-        Ok(self)
+    /// Runs each design on each card in turn, and again on its matrix units if they take it and are not ruled out.
+    fn new(designs: Vec<Design>, data: Option<SweepData>, hardware: &Hardware, work: f64) -> Result<Self> {
+        let (designs, data) = (Vec::from_iter(designs.into_iter().map(Arc::new)), data.map(Arc::new));
+        let problems = |design: &Arc<Design>| design.problems(&hardware.interrupt);
+        let (all, mut sweeps) = (Vec::from_iter(designs.iter().flat_map(problems)), Vec::new());
+        let with = |matrix_units| Hardware { matrix_units, ..hardware.clone() };
+        let mut engines = vec![Engine::open(&with(MatrixUnits::Never), &all, work)?];
+        let adapters = Vec::from_iter(engines[0].gpus().iter().map(|gpu| gpu.adapter.clone()));
+        let on = |adapter, units| Engine::on_adapters(&with(units), std::slice::from_ref(adapter), &all, work);
+        if adapters.len() > 1 {
+            engines = adapters.iter().map(|adapter| on(adapter, MatrixUnits::Never)).collect::<Result<_>>()?;
+        }
+        let takes = |units: Units, problems: &[Problem]| problems.iter().any(|problem| units.blocks(problem).is_some());
+        for adapter in adapters.iter().filter(|_| hardware.matrix_units != MatrixUnits::Never) {
+            if adapter.units.is_some_and(|units| takes(units, &all)) {
+                engines.push(on(adapter, MatrixUnits::Always)?);
+            }
+        }
+        for mut engine in engines {
+            engine.checks_cards = false;
+            let (units, engine) = (engine.gpus().first().and_then(|gpu| gpu.units), Arc::new(engine));
+            let taken = designs.iter().filter(|design| units.is_none_or(|units| takes(units, &problems(design))));
+            sweeps.extend(taken.map(|design| Sweep {
+                design: design.clone(),
+                engine: engine.clone(),
+                data: data.clone(),
+            }));
+        }
+        Ok(Self { sweeps, unaided: false })
+    }
+
+    /// The backends that are checked, in words.
+    pub fn describe(&self) -> String {
+        let engines = self.sweeps.chunk_by(|a, b| Arc::ptr_eq(&a.engine, &b.engine)).map(|sweeps| &sweeps[0].engine);
+        let cards = engines.filter(|engine| engine.gpus().iter().any(|gpu| gpu.units.is_none())).count();
+        let last = self.sweeps[self.sweeps.len() - 1].engine.describe();
+        if cards > 1 { format!("each of {cards} cards, the last {last},") } else { last }
     }
 
     /// `progress` is told the share of the sweeps that is done.
@@ -66,7 +90,7 @@ impl Verification {
                 findings.map(|findings| (findings, work))
             };
             let mut done = 0.0;
-            sweep.for_each_piece(&sweep.design.ranges(Shard::WHOLE), compare, |piece| {
+            sweep.for_each_piece(&sweep.design.ranges(Shard::WHOLE), false, compare, |piece| {
                 if let Some((found, work)) = piece {
                     findings.merge(found);
                     done += work / sweep.design.work();

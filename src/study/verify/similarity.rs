@@ -6,6 +6,7 @@ use super::{Check, Findings, Place};
 use crate::Result;
 use crate::estimate::Task;
 use crate::estimate::kernel_sums::LabelVector;
+use crate::runtime::check::largest;
 use crate::runtime::{BackendChoice, Engine, Hardware};
 use crate::study::Scenario;
 
@@ -33,7 +34,7 @@ pub fn compare(scenario: &Scenario, engine: &Engine, trials: Range<usize>) -> Re
                 (found[(row, index)] - expected[(row, index)]) / scales[(row, index)].max(f64::MIN_POSITIVE)
             });
             findings.fits += 1;
-            findings.note(Check::KernelScores, super::compare::largest(errors), TOLERANCE, || {
+            findings.note(Check::KernelScores, largest(errors), TOLERANCE, || {
                 Place::new(scenario, plan.first_trial, member)
             });
         }

@@ -5,7 +5,7 @@ use rand::RngExt;
 use crate::Result;
 use crate::data::features::fill_normal;
 use crate::data::stream::{Address, Purpose};
-use crate::solver::{Action, Backend, Group, GroupData, Problem, Report, StepRequest};
+use crate::solver::{Action, Backend, Group, GroupData, Problem, Report, StepRequest, Vectors};
 
 #[derive(Clone, Copy)]
 pub enum Probe {
@@ -19,27 +19,47 @@ pub enum Probe {
 
 /// What a backend finds at a probe.
 pub struct Reading {
-    /// The reports, by slot. The gradients are `[slot][column]`.
-    pub reports: Vec<Report>,
-    pub gradients: Vec<f64>,
+    /// The reports, by slot from the first place's on. The gradients are `[slot][column]`.
+    reports: Vec<Report>,
+    gradients: Vec<f64>,
+}
+
+impl Reading {
+    /// The report and gradient in one slot.
+    pub fn at(&self, slot: usize) -> (Report, &[f64]) {
+        let width = self.gradients.len() / self.reports.len();
+        (self.reports[slot], &self.gradients[slot * width..][..width])
+    }
 }
 
 impl Probe {
     pub const ALL: [Self; 3] = [Self::Zero, Self::Random, Self::Extreme];
 
-    /// Evaluates every fit of `groups`, which `backend` has loaded.
-    pub fn read(self, backend: &mut dyn Backend, problem: &Problem, groups: &[Group]) -> Result<Reading> {
+    /// Evaluates every fit of `groups`, which `backend` holds from `first_place` on.
+    pub fn read(
+        self,
+        backend: &mut dyn Backend,
+        problem: &Problem,
+        first_place: usize,
+        groups: &[Group],
+    ) -> Result<Reading> {
         let points: Vec<_> = groups.iter().flat_map(|group| self.points(problem, group)).collect();
-        backend.set_points(&points)?;
+        backend.set_points(first_place, &points)?;
         // A kink is rounded, since rounding could put a margin on either side of it.
-        let (mut requests, mut found) = (StepRequest::evaluate_all(problem, groups, 0.25), Vec::new());
-        if problem.certify && groups[0].fits[0].loss.vanishes() {
-            requests.iter_mut().for_each(|request| request.action = Action::SaveAndTilt { tilt: 1.0 / 1024.0 });
-        }
+        let action = match problem.certify && groups[0].fits[0].loss.vanishes() {
+            true => Action::SaveAndTilt { tilt: 1.0 / 1024.0 },
+            false => Action::Evaluate { smoothing: 0.25 },
+        };
+        let places = first_place..first_place + groups.len();
+        let requests =
+            places.clone().zip(groups).flat_map(|(place, group)| StepRequest::for_group(problem, place, group, action));
+        let (requests, mut found) = (Vec::from_iter(requests), Vec::new());
         backend.round(&requests, &mut found)?;
         let mut reports = vec![Report::default(); groups.len() * problem.group_size];
-        requests.iter().zip(found).for_each(|(request, report)| reports[request.slot as usize] = report);
-        Ok(Reading { reports, gradients: backend.gradients()? })
+        for (request, report) in requests.iter().zip(found) {
+            reports[request.slot as usize - first_place * problem.group_size] = report;
+        }
+        Ok(Reading { reports, gradients: backend.vectors(Vectors::Gradients, places)? })
     }
 
     fn points(self, problem: &Problem, group: &Group) -> impl Iterator<Item = f64> {
