@@ -53,24 +53,24 @@ fn {{ name }}(value: vec4f, thread: u32) -> vec4f {
     workgroupBarrier();
     shares[thread] = value;
     workgroupBarrier();
+    // A tree with four branches has half the barriers of one with two. Its root is formed by every thread.
     var mine = value;
-    {% if team > 16 %}
-    if thread % TEAM < 16u {
-        for (var lane = 16u; lane < TEAM; lane += 16u) {
-            let other = shares[thread + lane];
-            mine = {{ rule }};
-        }
+    var other: vec4f;
+    {% for reach in [team // 4, team // 16, team // 64] if reach > 1 %}
+    if thread % TEAM < {{ reach }}u {
+        {% for branch in range(1, 4) %}
+        other = shares[thread + {{ branch * reach }}u];
+        mine = {{ rule }};
+        {% endfor %}
         shares[thread] = mine;
     }
     workgroupBarrier();
-    {% endif %}
-    // Each thread goes through the last sixteen itself, which costs less than the barriers of a tree.
-    let first = thread - thread % TEAM;
-    mine = shares[first];
-    for (var lane = 1u; lane < min(TEAM, 16u); lane++) {
-        let other = shares[first + lane];
-        mine = {{ rule }};
-    }
+    {% endfor %}
+    mine = shares[thread - thread % TEAM];
+    {% for branch in range(1, 4 if team in [4, 16, 64, 256] else [team, 2] | min) %}
+    other = shares[thread - thread % TEAM + {{ branch }}u];
+    mine = {{ rule }};
+    {% endfor %}
     return mine;
 }
 {% endfor %}

@@ -6,14 +6,16 @@ use crate::study::Sweep;
 
 pub use crate::backend::cpu::Cpu;
 pub use crate::data::Source;
+pub use crate::estimate::Fitter;
 pub use crate::estimate::kernel_sums::{self, LabelVector};
 pub use crate::objective::FitObjective;
 pub use crate::options::axis;
 pub use crate::runtime::Engine;
-pub use crate::solver::backend::{Backend, StepRequest, Vectors};
+pub use crate::solver::backend::{Backend, Report, StepRequest, Vectors};
 pub use crate::solver::batch::solve;
 pub use crate::solver::problem::{Group, Problem};
 pub use crate::statistics::{Ranked, Ties};
+pub use crate::study::sweep::Sums;
 pub use crate::study::{Design, GroupPlan, Scenario, Shard};
 pub use crate::theory::{CleanRisks, NormalMixture, Risks, phase};
 

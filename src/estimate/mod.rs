@@ -89,7 +89,7 @@ impl Estimates {
 /// Fits the tasks of one problem.
 pub struct Fitter<'a> {
     pub engine: &'a Engine,
-    problem: &'a Problem,
+    pub problem: &'a Problem,
     /// `None` for a kernel model, which needs none.
     pub backend: Option<&'a mut dyn Backend>,
     /// The most tasks that are worth giving `fit` at once.

@@ -1,5 +1,6 @@
 //! Numerical building blocks that know nothing of classification.
 
+pub mod blurred;
 mod interrupt;
 pub mod lanes;
 pub mod normal;

@@ -51,11 +51,12 @@ impl FitObjective {
 
     /// Whether the objective is known to be convex. A negative weight spoils that, unless the loss is linear-odd and
     /// each class's own weight makes up for it.
+    #[inline]
     pub fn is_convex(&self) -> bool {
         let Weighting { own, mirrored } = self.weighting;
         let made_up =
-            self.loss.properties().odd_slope.is_some() && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
-        self.loss.is_linear() || (self.loss.is_convex() && (made_up || !self.has_negative_weight()))
+            || self.loss.properties().odd_slope.is_some() && (0..2).all(|class| own[class] + mirrored[class] >= 0.0);
+        (self.loss.is_convex() && (!self.has_negative_weight() || made_up())) || self.loss.is_linear()
     }
 
     /// Whether a vanishing gradient is enough to show a minimum. That takes convexity, and a tail that is known:
@@ -69,8 +70,9 @@ impl FitObjective {
     }
 
     /// Whether a negative weight falls on a loss that is not known to grow alike on both sides.
+    #[inline]
     pub fn can_be_unbounded(&self) -> bool {
-        self.loss.properties().growth != Some(Growth::Balanced) && self.has_negative_weight()
+        self.has_negative_weight() && self.loss.properties().growth != Some(Growth::Balanced)
     }
 }
 

@@ -50,6 +50,7 @@ impl LineSearch {
     }
 
     /// The request that follows `last`, given its report, or `None` when the search has stalled.
+    #[inline(always)]
     pub fn next(
         &mut self,
         last: StepRequest,
@@ -65,6 +66,7 @@ impl LineSearch {
         Some(last.then(Action::Begin { step: first_step(report, fit, problem) as f32 }))
     }
 
+    #[inline(always)]
     fn judge(&mut self, step: f64, report: &Report, method: Method) -> Option<Action> {
         let descends = report.base_slope < 0.0;
         if !descends || self.idle_rounds > PATIENCE {
@@ -132,6 +134,7 @@ mod tests {
     use super::*;
 
     /// The action after a unit step from an objective of 0.5 with slope -1e-7.
+    #[inline(always)]
     fn judge(objective: f64, slope: f64) -> Action {
         let mut search = LineSearch { base_objective: 0.5, ..LineSearch::START };
         let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };

@@ -21,6 +21,7 @@ const LEAST_TILT_ROOM: f64 = 1.5;
 const SAFETY: f64 = 0.9;
 
 /// How a fit ends at a point that puts every row on its own side, if that ends it: its infimum is then zero.
+#[inline]
 pub fn by_separation(
     fit: &FitObjective,
     least_margin: f64,
@@ -28,10 +29,8 @@ pub fn by_separation(
     width: usize,
     epsilon: f64,
 ) -> Option<Status> {
-    let separates = least_margin > ROUNDINGS * epsilon * (width as f64).sqrt() * weight_norm;
-    let status =
-        if fit.can_separate() { Some(Status::Separable) } else { fit.can_cost_nothing().then_some(Status::Converged) };
-    status.filter(|_| separates)
+    (least_margin > 0.0 && least_margin > ROUNDINGS * epsilon * (width as f64).sqrt() * weight_norm).then_some(())?;
+    if fit.can_separate() { Some(Status::Separable) } else { fit.can_cost_nothing().then_some(Status::Converged) }
 }
 
 /// Proves existence on drawn data. If the gradient of mean(loss(m) - tilt m) is shorter than tilt times `floor` at some

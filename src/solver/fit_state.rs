@@ -98,6 +98,7 @@ impl FitState {
     }
 
     /// The request that follows `last`, given the report on it. `None` ends the fit.
+    #[inline(always)]
     pub fn next(
         &mut self,
         last: StepRequest,
@@ -113,6 +114,7 @@ impl FitState {
         }
     }
 
+    #[inline(always)]
     fn descend(
         &mut self,
         last: StepRequest,
@@ -120,7 +122,9 @@ impl FitState {
         fit: &FitObjective,
         rules: &StoppingRules,
     ) -> Option<StepRequest> {
-        self.search.note_curvature(last, report);
+        if rules.descent.needs_curvature(fit) {
+            self.search.note_curvature(last, report);
+        }
         let (accepted, Precision { epsilon, width, .. }) = (self.search.is_no_higher(report), rules.precision);
         if accepted {
             (self.result.objective, self.least_margin) = (report.objective, report.least_margin);
@@ -147,7 +151,9 @@ impl FitState {
                     }
                     _ => {}
                 }
-            } else if rules.descent.has_converged(fit, report, self.search.least_curvature) {
+            } else if self.gradient_bound.is_some()
+                && rules.descent.has_converged(fit, report, self.search.least_curvature)
+            {
                 if !(rules.problem.certify && fit.can_separate() && fit.is_convex()) {
                     return self.end(Status::Converged, report.objective);
                 }
@@ -157,11 +163,12 @@ impl FitState {
         }
         let lost_in_rounding = accepted && report.gradient_max <= rules.precision.of_gradient_entry(report);
         let goes_on = !lost_in_rounding && self.result.rounds < rules.most_rounds(fit);
-        goes_on.then(|| self.search.next(last, report, fit, rules.problem)).flatten().or_else(|| {
-            (self.result.stalled, self.phase) = (true, Phase::Ending(Status::Unfinished));
-            // A step of zero takes a rejected point back to its base.
-            (!accepted && last.step().is_some()).then_some(last.then(Action::Retry { step: 0.0 }))
-        })
+        if goes_on && let Some(next) = self.search.next(last, report, fit, rules.problem) {
+            return Some(next);
+        }
+        (self.result.stalled, self.phase) = (true, Phase::Ending(Status::Unfinished));
+        // A step of zero takes a rejected point back to its base.
+        (!accepted && last.step().is_some()).then_some(last.then(Action::Retry { step: 0.0 }))
     }
 
     fn end(&mut self, status: Status, objective: f64) -> Option<StepRequest> {
@@ -176,6 +183,7 @@ impl FitState {
         tilt as f32
     }
 
+    #[inline(always)]
     fn certify(
         &mut self,
         last: StepRequest,

@@ -28,6 +28,7 @@ fn is_negative(growth: f64, size: f64, epsilon: f64) -> bool {
 }
 
 /// Whether a backend's report shows negative growth at its point.
+#[inline]
 pub fn by_report(fit: &FitObjective, report: &Report, epsilon: f64) -> bool {
     let size = |power| report.weight_norm.powi(power) * fit.weighting.own[0].max(fit.weighting.own[1]);
     fit.can_be_unbounded() && leading_power(fit).is_some_and(|power| is_negative(report.growth, size(power), epsilon))

@@ -39,7 +39,9 @@ impl Mean {
     /// A NaN stands for no value and is skipped, as is a value too large to square.
     #[inline]
     pub fn add(&mut self, value: f64) {
-        if value.abs() < 1e140 {
+        if value == 0.0 {
+            self.count += 1;
+        } else if value.abs() < 1e140 {
             self.count += 1;
             self.sum += value;
             self.squares += TwoFloat::new_mul(value, value);

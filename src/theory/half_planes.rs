@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use super::plane::Plane;
 use crate::data::Labels;
+use crate::numeric::blurred::{Blurred, Normal};
 use crate::numeric::normal;
 use crate::numeric::piecewise_linear::BrokenLine;
 use crate::numeric::quadrature::{self, Panel};
@@ -28,12 +29,12 @@ pub struct HalfPlanes {
     pub plane: Plane,
     /// The tolerances above are divided by this.
     pub fineness: f64,
-    edges: [OnceLock<BrokenLine>; SECTORS + 1],
+    edges: [OnceLock<Blurred>; SECTORS + 1],
     sectors: [OnceLock<Sector>; SECTORS],
 }
 
 struct Sector {
-    middle: BrokenLine,
+    middle: Blurred,
     /// `None` when interpolation within each half is good enough.
     halves: Option<Box<[OnceLock<Sector>; 2]>>,
 }
@@ -55,7 +56,8 @@ impl HalfPlanes {
         let sign = if mirrored { -1.0 } else { 1.0 };
         // A score that all but ignores the plane is given a sliver of it, to keep the ratios finite.
         let length = (within[0].powi(2) + within[1].powi(2)).sqrt().max(1e-7 * (outside + intercept.abs()));
-        let at = |profile: &BrokenLine| sign * profile.smoothed(-sign * intercept / length, outside / length);
+        let threshold = Normal::new(-sign * intercept / length, outside / length);
+        let at = |profile: &Blurred| sign * profile.mean(&threshold);
         if self.plane.axes.len() == 1 {
             return at(self.edge(0));
         }
@@ -64,7 +66,7 @@ impl HalfPlanes {
     }
 
     /// The profiles on either side of `angle`, and how far between them it lies.
-    fn neighbours(&self, angle: f64) -> ([&BrokenLine; 2], f64) {
+    fn neighbours(&self, angle: f64) -> ([&Blurred; 2], f64) {
         let mut width = PI / SECTORS as f64;
         let index = ((angle / width) as usize).min(SECTORS - 1);
         let (mut start, mut cell) = (index as f64 * width, &self.sectors[index]);
@@ -82,20 +84,20 @@ impl HalfPlanes {
         }
     }
 
-    fn edge(&self, index: usize) -> &BrokenLine {
+    fn edge(&self, index: usize) -> &Blurred {
         self.edges[index].get_or_init(|| self.profile(PI * index as f64 / SECTORS as f64))
     }
 
-    fn sector(&self, ends: [&BrokenLine; 2], start: f64, width: f64) -> Sector {
+    fn sector(&self, ends: [&Blurred; 2], start: f64, width: f64) -> Sector {
         let middle = self.profile(start + width / 2.0);
-        let gap = |&t: &f64| (ends[0].at(t).midpoint(ends[1].at(t)) - middle.at(t)).abs();
-        let knots = ends.iter().flat_map(|end| end.knots()).chain(middle.knots());
+        let gap = |&t: &f64| (ends[0].line.at(t).midpoint(ends[1].line.at(t)) - middle.line.at(t)).abs();
+        let knots = ends.iter().flat_map(|end| end.line.knots()).chain(middle.line.knots());
         let coarse = width * self.fineness > NARROWEST_SECTOR
             && knots.map(gap).any(|gap| gap * self.fineness > SECTOR_TOLERANCE);
         Sector { middle, halves: coarse.then(Box::default) }
     }
 
-    fn profile(&self, angle: f64) -> BrokenLine {
+    fn profile(&self, angle: f64) -> Blurred {
         let (heading, tolerance) = ([angle.cos(), angle.sin()], QUADRATURE_TOLERANCE / self.fineness);
         // Losses that grow fast give the tails much weight.
         let knot_tolerance = |t: f64| KNOT_TOLERANCE / self.fineness / (1.0 + t.powi(4) / 8.0);
@@ -114,6 +116,6 @@ impl HalfPlanes {
         quadrature::integrate(density, &self.plane.breaks(heading, spacing), tolerance, sample);
         let total = below[below.len() - 1].1;
         let points: Vec<_> = below.iter().map(|&(t, below)| (t, total - 2.0 * below)).collect();
-        BrokenLine::through(&points, knot_tolerance)
+        Blurred::new(BrokenLine::through(&points, knot_tolerance))
     }
 }

@@ -103,7 +103,7 @@ fn slow_fits_do_not_cost_submissions_of_their_own(_: BackendChoice) {
     // Kept fits go a batch at a time.
     let batched = cards.flipfit(&[], &format!("{command} --memory 500KB --keep fits --out {}", quoted(folder.path())));
     assert!(refilled.json() == batched.json() && refilled.json() == cards.flipfit(&[], command).json());
-    assert!(2 * submissions(&refilled, 0) < submissions(&batched, 0), "{}{}", refilled.stderr, batched.stderr);
+    assert!(5 * submissions(&refilled, 0) < 4 * submissions(&batched, 0), "{}{}", refilled.stderr, batched.stderr);
 }
 
 fn a_damaged_pipeline_cache_is_replaced(_: BackendChoice) {

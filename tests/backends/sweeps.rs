@@ -163,13 +163,16 @@ fn few_rows_for_the_width_hide_no_lower_point(backend: BackendChoice) {
 }
 
 fn a_profile_times_every_pass(backend: BackendChoice) {
-    // A linear loss takes one round, and one trial is one batch.
+    // A linear loss takes one round, and one trial is one batch. The checks before and after it take a round each,
+    // and the first has the trial drawn again.
     let options = "sweep --loss unhinged --n 500 --d 90 --trials 1 --profile --backend";
     let run = crate::support::flipfit(&format!("{options} {backend}"));
     let passes =
         |kernel| run.stderr.lines().find_map(|line| line.trim().strip_prefix(kernel)?.split_whitespace().next());
-    for kernel in ["features", "labels", "step", "scores", "gradients", "report"] {
-        assert_eq!(passes(kernel), Some("1"), "{kernel} in {}", run.stderr);
+    for (kernels, count) in
+        [(&["arrive", "features", "labels"][..], "2"), (&["step", "scores", "gradients", "report"], "3")]
+    {
+        assert!(kernels.iter().all(|&kernel| passes(kernel) == Some(count)), "{}", run.stderr);
     }
     assert!(run.stderr.contains("the device was busy for"));
     let refused = crate::support::flipfit(&format!("{options} cpu"));

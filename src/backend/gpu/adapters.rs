@@ -7,6 +7,8 @@ use crate::{Error, Result};
 
 const NVIDIA: u32 = 0x10de;
 const AMD: u32 = 0x1002;
+/// Of lavapipe, a software adapter.
+const MESA: u32 = 0x10005;
 
 /// From most to least wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -49,9 +51,9 @@ impl Adapter {
         };
         // The fused kernel takes a little over three registers for each column. A thread has 255 on NVIDIA's cards, 256
         // on AMD's, whose compiler takes more, and 128 on most others.
-        let fused_width = match (info.vendor, kind) {
-            (NVIDIA, _) | (_, Kind::Software) => 76,
-            (AMD, _) => 64,
+        let fused_width = match info.vendor {
+            NVIDIA | MESA => 76,
+            AMD => 64,
             _ => 32,
         };
         let (name, api, bus) = (info.name, info.backend.to_string(), info.device_pci_bus_id);

@@ -21,4 +21,6 @@ pub use layout::{Layout, Limits};
 pub use profile::Profile;
 pub use shaders::Shaders;
 pub use units::Units;
+#[cfg(feature = "internals")]
+pub use wire::{pack_round, unpack_reports};
 pub use workspace::Workspace;

@@ -101,33 +101,75 @@ pub struct RawReport {
 }
 
 impl RawReport {
-    pub fn bytes(has_extras: bool) -> usize {
+    pub const fn bytes(has_extras: bool) -> usize {
         if has_extras { size_of::<Self>() } else { std::mem::offset_of!(Self, gap) }
-    }
-
-    /// The report in `bytes`, unless it is left over from a round other than `round`.
-    #[inline]
-    pub fn read(bytes: &[u8], round: u32) -> Option<Report> {
-        let mut raw = Self::zeroed();
-        bytemuck::bytes_of_mut(&mut raw)[..bytes.len()].copy_from_slice(bytes);
-        (raw.round == round).then(|| Report {
-            objective: raw.objective.into(),
-            base_slope: raw.base_slope.into(),
-            slope: raw.slope.into(),
-            gradient_max: raw.gradient_max.into(),
-            gradient_norm: f64::from(raw.gradient_squared).sqrt(),
-            weight_norm: f64::from(raw.weight_squared).sqrt(),
-            least_margin: raw.least_margin.into(),
-            gap: raw.gap.into(),
-            growth: raw.growth.into(),
-        })
     }
 }
 
-/// A request as `request_for` in `team.wgsl` reads it, for L-BFGS with this much `memory`. `rank` is its fit's
-/// among the group's live ones.
-#[inline]
-pub fn pack_request(request: &StepRequest, rank: u32, memory: u32) -> [u32; 2] {
+/// Replaces `reports` with those in `bytes`. Returns whether all are of this `round`, and none is left over from another.
+pub fn unpack_reports(bytes: &[u8], has_extras: bool, round: u32, reports: &mut Vec<Report>) -> bool {
+    fn unpack<const SIZE: usize>(bytes: &[u8], round: u32, reports: &mut Vec<Report>) -> bool {
+        let mut is_complete = true;
+        reports.clear();
+        reports.extend(bytes.as_chunks::<SIZE>().0.iter().map(|bytes| {
+            let mut raw = RawReport::zeroed();
+            bytemuck::bytes_of_mut(&mut raw)[..SIZE].copy_from_slice(bytes);
+            is_complete &= raw.round == round;
+            Report {
+                objective: raw.objective.into(),
+                base_slope: raw.base_slope.into(),
+                slope: raw.slope.into(),
+                gradient_max: raw.gradient_max.into(),
+                gradient_norm: raw.gradient_squared.sqrt().into(),
+                weight_norm: raw.weight_squared.sqrt().into(),
+                least_margin: raw.least_margin.into(),
+                gap: raw.gap.into(),
+                growth: raw.growth.into(),
+            }
+        }));
+        is_complete
+    }
+    match has_extras {
+        true => unpack::<{ RawReport::bytes(true) }>(bytes, round, reports),
+        false => unpack::<{ RawReport::bytes(false) }>(bytes, round, reports),
+    }
+}
+
+/// Replaces `packed` with the round of this `number`, as `Round` in `common.wgsl` holds it, and returns the number of live
+/// groups. `at_zero` says for each place whether all its points are zero, and is kept up to date.
+pub fn pack_round(
+    problem: &Problem,
+    number: u32,
+    requests: &[StepRequest],
+    at_zero: &mut [bool],
+    packed: &mut Vec<[u32; 2]>,
+) -> usize {
+    let (size, memory) = (problem.group_size as u32, problem.settings.method.memory().max(1) as u32);
+    // The groups come first, and there are at most as many as places.
+    let (first_request, mut moved) = (2 + at_zero.len(), Vec::new());
+    packed.resize(first_request + requests.len(), [0; 2]);
+    let (head, entries) = packed.split_at_mut(first_request);
+    let mut index = 0;
+    while let Some(first) = requests.get(index) {
+        let (place, mut mask, mut rank) = (first.slot / size, 0, 0);
+        let at_zero = &mut at_zero[place as usize];
+        while let Some(request) = requests.get(index).filter(|request| request.slot < (place + 1) * size) {
+            *at_zero &= matches!(request.action, Action::Evaluate { .. });
+            entries[index] = pack_request(request, rank, memory);
+            (mask, rank, index) = (mask | 1 << (request.slot - place * size), rank + 1, index + 1);
+        }
+        head[2 + moved.len()] = [place, mask];
+        moved.push([u32::from(!*at_zero), 0]);
+    }
+    head[..2].copy_from_slice(&[[number, moved.len() as u32], [requests.len() as u32, 0]]);
+    packed.drain(2 + moved.len()..first_request);
+    packed.extend(&moved);
+    moved.len()
+}
+
+/// A request as `request_for` in `team.wgsl` reads it, for L-BFGS with this much `memory`. `rank` is its fit's among the
+/// group's live ones.
+fn pack_request(request: &StepRequest, rank: u32, memory: u32) -> [u32; 2] {
     let (code, amount) = match request.action {
         Action::Begin { step } => (0, step),
         Action::Accept { step } => (1, step),

@@ -9,11 +9,11 @@ use bytemuck::{Zeroable, cast_slice};
 
 use super::buffers::{Buffers, Slab};
 use super::kernels::{Kernel, Kernels};
-use super::wire::{RawArrival, RawFit, RawReport, pack_request};
+use super::wire::{RawArrival, RawFit, RawReport, pack_round, unpack_reports};
 use super::{Gpu, Layout};
 use crate::data::Table;
 use crate::objective::Loss;
-use crate::solver::{Action, Backend, Group, GroupData, Matrices, Problem, Report, StepRequest, Vectors};
+use crate::solver::{Backend, Group, GroupData, Matrices, Problem, Report, StepRequest, Vectors};
 use crate::{Error, Result};
 
 pub struct Workspace {
@@ -33,6 +33,7 @@ pub struct Workspace {
     /// By slot: the flip counts, unless groups have been drawn since they were read.
     flips: Option<Vec<u32>>,
     round_number: u32,
+    packed: Vec<[u32; 2]>,
 }
 
 impl Workspace {
@@ -55,6 +56,7 @@ impl Workspace {
             at_zero: vec![false; capacity],
             flips: None,
             round_number: 0,
+            packed: Vec::new(),
         })
     }
 
@@ -145,24 +147,6 @@ impl Workspace {
         }
     }
 
-    /// The number of live groups, and the requests as `Round` in `common.wgsl` holds them.
-    fn pack(&mut self, requests: &[StepRequest]) -> (usize, Vec<[u32; 2]>) {
-        let (size, memory) = (self.problem.group_size as u32, self.problem.settings.method.memory().max(1) as u32);
-        let (mut groups, mut packed, mut moved) = (Vec::new(), Vec::with_capacity(requests.len()), Vec::new());
-        while let rest @ [first, ..] = &requests[packed.len()..] {
-            let (place, mut mask) = (first.slot / size, 0);
-            let own = &rest[..rest.iter().take_while(|request| request.slot < (place + 1) * size).count()];
-            own.iter().for_each(|request| mask |= 1 << (request.slot - place * size));
-            packed.extend(own.iter().zip(0..).map(|(request, rank)| pack_request(request, rank, memory)));
-            let at_zero = &mut self.at_zero[place as usize];
-            *at_zero = *at_zero && own.iter().all(|request| matches!(request.action, Action::Evaluate { .. }));
-            groups.push([place, mask]);
-            moved.push([u32::from(!*at_zero), 0]);
-        }
-        let counts = [[self.round_number, groups.len() as u32], [requests.len() as u32, 0]];
-        (groups.len(), [&counts[..], &groups, &packed, &moved].concat())
-    }
-
     /// Encodes one slab's kernels after another, in submissions of their own so that each is short.
     fn dispatch_slabs(&self, encoder: &mut wgpu::CommandEncoder, slabs: &[Vec<Kernel>], groups: usize) {
         for (index, kernels) in slabs.iter().enumerate() {
@@ -204,27 +188,28 @@ impl Backend for Workspace {
 
     fn round(&mut self, requests: &[StepRequest], reports: &mut Vec<Report>) -> Result<()> {
         self.round_number = self.round_number.checked_add(1).unwrap_or(1);
-        let ((live_groups, entries), mut encoder) = (self.pack(requests), self.encoder());
-        self.gpu.write(&self.buffers.round, 0, cast_slice(&entries))?;
+        let live_groups = pack_round(&self.problem, self.round_number, requests, &mut self.at_zero, &mut self.packed);
+        let mut encoder = self.encoder();
+        self.gpu.write(&self.buffers.round, 0, cast_slice(&self.packed))?;
         let teams = (requests.len() * self.layout.team).div_ceil(self.layout.team_threads());
         let kernels = &self.kernels[&self.loss];
         kernels.step.dispatch(&self.gpu, &mut encoder, teams);
         self.dispatch_slabs(&mut encoder, &kernels.evaluate, live_groups);
         kernels.report.dispatch(&self.gpu, &mut encoder, teams);
 
-        let size = RawReport::bytes(Layout::has_extras(&self.problem, self.loss));
+        let has_extras = Layout::has_extras(&self.problem, self.loss);
+        let (size, mut is_complete) = (RawReport::bytes(has_extras), false);
         let mut sources = vec![(&self.buffers.reports, 0..(size * requests.len()) as u64)];
         // The counts of new groups' flips come back with their first reports.
         let flip_bytes = 0..4 * self.slots(0..self.capacity).end as u64;
         sources.extend(self.flips.is_none().then_some((&self.buffers.flip_counts, flip_bytes)));
-        reports.clear();
         self.gpu.read_after(encoder, &sources, &self.buffers.staging, |bytes| {
             let (bytes, flips) = bytes.split_at(size * requests.len());
-            reports.extend(bytes.chunks_exact(size).filter_map(|bytes| RawReport::read(bytes, self.round_number)));
+            is_complete = unpack_reports(bytes, has_extras, self.round_number, reports);
             self.flips.get_or_insert_with(|| cast_slice(flips).into());
         })?;
         // Some drivers end a long kernel early and report success.
-        if reports.len() == requests.len() { Ok(()) } else { Err(Error::device("a kernel did not cover all its rows")) }
+        if is_complete { Ok(()) } else { Err(Error::device("a kernel did not cover all its rows")) }
     }
 
     fn read(&mut self, vectors: Vectors, places: Range<usize>, values: &mut Vec<f64>) -> Result<()> {
