@@ -126,7 +126,7 @@ def time_sweep(report: Report, shape: Shape, units: str) -> tuple[float, str] | 
     profiled = report.run(10, *sweep, "--trials", trials, "--profile").output
     lines = [line for line in profiled.splitlines() if line.count(",") < 9]
     report.quote(f"### {shape.name}, `--matrix-units {units}`, {trials} trials", "\n".join(lines))
-    busy = re.search(r"busy\D*([\d.]+%)", profiled)
+    busy = re.search(r"busy for ([\d.]+%)", profiled)
     return int(found[1]) / seconds, busy[1] if busy else ""
 
 

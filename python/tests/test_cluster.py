@@ -5,13 +5,16 @@ import threading
 import flipfit
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
+
+
+def local_cluster(workers, threads):
+    return LocalCluster(n_workers=workers, threads_per_worker=threads, host="127.0.0.1", dashboard_address=None)
 
 
 @pytest.fixture
 def client():
-    options = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-    with LocalCluster(**options) as cluster, Client(cluster) as client:
+    with local_cluster(2, 1) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -47,3 +50,19 @@ def test_workers_take_the_folders_options(client, tmp_path):
     flipfit.sweep(trials=10, out=tmp_path, **options)
     spread = flipfit.sweep(client=client, trials=30, out=tmp_path).summary
     pd.testing.assert_frame_equal(spread, flipfit.sweep(trials=30, **options).summary)
+
+
+def test_workers_that_join_later_get_their_share():
+    options = dict(n=[400, 2000], trials=6000, backend="cpu")
+    with local_cluster(1, 1) as cluster, Client(cluster) as client, get_task_stream(client) as stream:
+        cluster.scale(2)
+        spread = flipfit.sweep(client=client, **options).summary
+    assert len({task["worker"] for task in stream.data if "run" in str(task["key"])}) == 2
+    pd.testing.assert_frame_equal(spread, flipfit.sweep(**options).summary, rtol=1e-12, atol=0)
+
+
+def test_a_workers_threads_share_its_backend(backend):
+    options = dict(n=60, d=3, rho=0.2, trials=100, backend=backend)
+    with local_cluster(1, 3) as cluster, Client(cluster) as client:
+        spread = flipfit.sweep(client=client, **options).summary
+    pd.testing.assert_frame_equal(spread, flipfit.sweep(**options).summary, rtol=1e-12, atol=0)
