@@ -7,7 +7,7 @@ use super::armijo::LineSearch;
 use super::convergence::{Descent, KinkStep, Precision};
 use super::existence::{self, Tilt};
 use super::{Action, FitResult, Group, Problem, Report, Status, StepRequest, unboundedness};
-use crate::objective::{FitObjective, Loss};
+use crate::objective::FitObjective;
 
 /// The width over which a kink is rounded at first, and the factor by which that width then shrinks.
 pub const FIRST_SMOOTHING: f64 = 0.25;
@@ -43,9 +43,11 @@ impl<'a> StoppingRules<'a> {
     }
 
     fn most_rounds(&self, fit: &FitObjective) -> u32 {
-        let cost = if fit.loss.has_kink() { KINK_COST } else { 1 };
-        let (most, to_newton) = (self.problem.settings.max_rounds, cost * (NEWTON_ROUNDS + self.problem.width as u32));
-        if self.problem.source().is_none() && fit.is_convex() { most.min(to_newton) } else { most }
+        let most = self.problem.settings.max_rounds;
+        if self.problem.source().is_some() || !fit.is_convex() {
+            return most;
+        }
+        most.min(if fit.loss.has_kink() { KINK_COST } else { 1 } * (NEWTON_ROUNDS + self.problem.width as u32))
     }
 }
 
@@ -71,6 +73,9 @@ struct Attempt {
 pub struct FitState {
     search: LineSearch,
     phase: Phase,
+    /// Whether the fit is smooth, convex, bounded below and on drawn rows, and so needs fewer tests in each round. Asking
+    /// its objective every time would cost a read from memory.
+    is_simple: bool,
     /// The width over which the loss's kink is rounded. Zero for a loss without one.
     pub smoothing: f64,
     pub result: FitResult,
@@ -81,11 +86,15 @@ pub struct FitState {
 }
 
 impl FitState {
-    pub fn new(loss: Loss) -> Self {
+    pub fn new(problem: &Problem, fit: &FitObjective) -> Self {
         Self {
+            is_simple: problem.source().is_some()
+                && fit.is_convex()
+                && !fit.has_negative_weight()
+                && !fit.loss.has_kink(),
             search: LineSearch::START,
             phase: Phase::Descending,
-            smoothing: if loss.has_kink() { FIRST_SMOOTHING } else { 0.0 },
+            smoothing: if fit.loss.has_kink() { FIRST_SMOOTHING } else { 0.0 },
             result: FitResult::new(Status::Unfinished, f64::NAN, 0),
             least_margin: f64::NAN,
             gradient_bound: None,
@@ -122,14 +131,14 @@ impl FitState {
         fit: &FitObjective,
         rules: &StoppingRules,
     ) -> Option<StepRequest> {
-        if rules.descent.needs_curvature(fit) {
+        if !self.is_simple {
             self.search.note_curvature(last, report);
         }
         let (accepted, Precision { epsilon, width, .. }) = (self.search.is_no_higher(report), rules.precision);
         if accepted {
             (self.result.objective, self.least_margin) = (report.objective, report.least_margin);
             self.gradient_bound = rules.descent.is_flat(report).then(|| rules.precision.gradient_bound(fit, report));
-            if unboundedness::by_report(fit, report, epsilon) {
+            if !self.is_simple && unboundedness::by_report(fit, report, epsilon) {
                 return self.end(Status::Unbounded, f64::NEG_INFINITY);
             }
             if let Some(status) = existence::by_separation(fit, report.least_margin, report.weight_norm, width, epsilon)
@@ -137,7 +146,7 @@ impl FitState {
                 self.result.costless = status == Status::Converged;
                 return self.end(status, 0.0);
             }
-            if fit.loss.has_kink() {
+            if !self.is_simple && fit.loss.has_kink() {
                 match rules.descent.kink(fit, report) {
                     KinkStep::Doubtful => return self.end(Status::Unfinished, report.objective),
                     KinkStep::Converged => {
