@@ -1,5 +1,6 @@
 """Spreads a run's trials over the workers of a Dask cluster. Only sums come back, and the client keeps the folder."""
 
+import queue
 import threading
 import uuid
 from collections.abc import Callable
@@ -53,10 +54,9 @@ class Cluster:
         self.request = job.request(self.backend)
 
     def complete(self, run: _native.Run, progress: Callable[[float], None]) -> None:
-        from distributed import wait
-
         token, done = uuid.uuid4().hex, 0.0
         shares: dict[Any, float] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
             while True:
                 # Workers are counted afresh, so that those that join get work, in pieces that suit their number.
@@ -64,11 +64,11 @@ class Cluster:
                 while len(shares) < TASKS_IN_FLIGHT * threads and (piece := run.next_range(TASKS_PER_THREAD * threads)):
                     future = self.client.submit(_run, piece[0], token, self.request, self.inputs, pure=False)
                     shares[future] = piece[1]
+                    future.add_done_callback(finished.put)
                 if not shares:
                     return
-                with suppress(TimeoutError):
-                    wait(list(shares), timeout=1, return_when="FIRST_COMPLETED")
-                for future in [future for future in shares if future.done()]:
+                with suppress(queue.Empty):
+                    future = finished.get(timeout=1)
                     run.add(future.result())
                     done += shares.pop(future)
                     progress(done)

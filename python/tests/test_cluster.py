@@ -63,6 +63,6 @@ def test_workers_that_join_later_get_their_share():
 
 def test_a_workers_threads_share_its_backend(backend):
     options = dict(n=60, d=3, rho=0.2, trials=100, backend=backend)
-    with local_cluster(1, 3) as cluster, Client(cluster) as client:
+    with local_cluster(1, 3) as cluster, Client(cluster, set_as_default=False) as client:
         spread = flipfit.sweep(client=client, **options).summary
     pd.testing.assert_frame_equal(spread, flipfit.sweep(**options).summary, rtol=1e-12, atol=0)

@@ -57,8 +57,11 @@ pub struct Job {
 
 impl Job {
     pub(super) fn new(loaded: Loaded, mut options: RunOptions, earlier: Option<Manifest>) -> Self {
-        if let Some(Manifest { keep, shard, backend, .. }) = earlier {
+        if let Some(Manifest { keep, shard, backend, chosen_device, .. }) = earlier {
             (options.keep, options.shard) = (options.keep.or(keep), options.shard.or(Some(shard)));
+            if backend == BackendChoice::Gpu && [BackendChoice::Auto, backend].contains(&options.hardware.backend) {
+                options.hardware.device = options.hardware.device.or(chosen_device);
+            }
             if options.hardware.backend == BackendChoice::Auto {
                 // A run on a GPU stays under `auto`, so that it has the CPU to go on with.
                 if backend != BackendChoice::Gpu {
@@ -72,12 +75,13 @@ impl Job {
 
     /// Opens the backend and the folder.
     pub fn start(self) -> Result<Run> {
-        let Self { loaded: Loaded { design, data, remembered, mut notes, .. }, mut options, recorded } = self;
+        let Self { loaded: Loaded { design, data, remembered, mut notes, .. }, options, recorded } = self;
+        let mut hardware = options.hardware.clone();
         if recorded == Some(BackendChoice::Gpu) {
             // With a device named, `auto` takes it for any job.
-            options.hardware.device.get_or_insert_with(|| "0".into());
+            hardware.device.get_or_insert_with(|| "0".into());
         }
-        let sweep = Sweep::open(design, data, &options.hardware)?;
+        let sweep = Sweep::open(design, data, &hardware)?;
         if options.profile {
             let gpus = sweep.engine.gpus();
             require(!gpus.is_empty(), "profile", "true", "it times a GPU's kernels: give --backend gpu")?;
@@ -136,8 +140,9 @@ impl Run {
             "weights",
             "a kernel scorer has none",
         )?;
-        let manifest =
+        let mut manifest =
             Manifest::new(design.spec(), backend, device, shard.unwrap_or(Shard::WHOLE), keep, json!(inputs));
+        manifest.chosen_device.clone_from(&options.hardware.device);
         let (mut result, wanted, mut counted) = (SweepResult::new(design), design.ranges(manifest.shard), Vec::new());
         result.interrupt = options.hardware.interrupt.clone();
         // Sums cannot be taken apart, so a commit counts only if all its trials are asked for.

@@ -116,8 +116,11 @@ impl Source {
         let mut draw = self.draw(address, row);
         let (block, row) = (draw.next_block(), row % BLOCK_ROWS);
         let slack = 1e-5 * block.sizes[row];
+        // The draw has been divided by the row's exposure, which changes the faster the narrower the boundary is.
+        let exposure_at = |shift: f64| self.exposure((block.signals[row].abs() + shift).max(0.0));
+        let share = 1e-4 + (exposure_at(-slack) / exposure_at(slack) - 1.0);
         let near =
-            |threshold: &u32| f64::from(threshold.abs_diff(block.flip_draws[row])) < 1e-4 * f64::from(*threshold);
+            |threshold: &u32| f64::from(threshold.abs_diff(block.flip_draws[row])) < share * f64::from(*threshold);
         let chance = |shift: f64| sigmoid(block.signals[row] + shift);
         (self.boundary_width.is_some() && thresholds.iter().any(near))
             || match self.labels {

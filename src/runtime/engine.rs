@@ -41,7 +41,13 @@ impl Engine {
         let per_core = work / std::thread::available_parallelism().map_or(1, usize::from) as f64;
         let (adapters, needs_trial) = match (hardware.backend, wanted) {
             (BackendChoice::Gpu, _) => return Self::on_adapters(hardware, &gpu::choose(wanted)?, problems, work),
-            (BackendChoice::Auto, Some(_)) => (gpu::choose(wanted)?, false),
+            (BackendChoice::Auto, Some(_)) => match gpu::choose(wanted) {
+                Err(Error::NoAdapter) => {
+                    hardware.notes.add("the CPU is used, since no GPU adapter was found".into());
+                    return on_host.holding(problems);
+                }
+                adapters => (adapters?, false),
+            },
             (backend, Some(wanted)) => {
                 return Err(Error::input("device", wanted, format!("--backend {backend} uses no GPU")));
             }
@@ -126,6 +132,8 @@ impl Engine {
                 (Err(error @ Error::Device(_)), cards) if !cards.is_empty() => (error, cards),
                 (outcome, _) => return outcome,
             };
+            // The worker that failed first may have met only a consequence of what the device has recorded.
+            let error = cards.iter().find_map(|card| card.gpu.check().err()).unwrap_or(error);
             let reopen = |units: Option<Units>| {
                 let reopened = |card: &Card| Ok(Card { gpu: card.gpu.reopen(units)?.into(), ..*card });
                 cards.iter().map(reopened).collect::<Result<Vec<_>>>().ok()

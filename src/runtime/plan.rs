@@ -66,7 +66,8 @@ impl Engine {
         let Some(largest) = problems.iter().max_by_key(|problem| self.needs(problem)) else { return Ok(self) };
         for (card, gpu) in self.gpus().iter().enumerate() {
             let beyond = || memory::beyond(largest, self.needs(largest).0, format!("{} can hold", gpu.adapter.name));
-            self.workspace(card, largest, self.plan(largest, 1).capacity).map_err(|_| beyond())?;
+            self.workspace(card, largest, self.plan(largest, 1).capacity)
+                .map_err(|_| gpu.check().err().unwrap_or_else(beyond))?;
         }
         Ok(self)
     }

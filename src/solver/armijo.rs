@@ -134,7 +134,6 @@ mod tests {
     use super::*;
 
     /// The action after a unit step from an objective of 0.5 with slope -1e-7.
-    #[inline(always)]
     fn judge(objective: f64, slope: f64) -> Action {
         let mut search = LineSearch { base_objective: 0.5, ..LineSearch::START };
         let report = Report { objective, slope, base_slope: -1e-7, ..Report::default() };

@@ -10,6 +10,7 @@ pub const ALL: &[Test] = tests![
     a_lost_card_is_opened_again_without_a_panic,
     identical_cards_give_one_cards_summary,
     a_scheduler_chooses_the_cards,
+    a_resumed_run_keeps_its_card_or_goes_on_without,
     a_card_that_is_nearly_full_is_shared,
     auto_goes_on_with_the_cpu_if_a_kernel_does_not_compile,
     a_slow_integrated_gpu_loses_its_trial,
@@ -56,6 +57,15 @@ fn a_scheduler_chooses_the_cards(_: BackendChoice) {
     assert_eq!(opened(&run("1", &format!("{SMALL} --device all"))), [1]);
     assert_eq!(opened(&cards.flipfit(&[], &format!("{SMALL} --device 0000:80:00.0"))), [1]);
     assert!(run("", &format!("{SMALL} --backend gpu")).stderr.contains("no GPU adapter"));
+}
+
+fn a_resumed_run_keeps_its_card_or_goes_on_without(_: BackendChoice) {
+    let (cards, folder) = (Cards::new(2), tempfile::tempdir().unwrap());
+    let sweep = |variables, more| cards.flipfit(variables, &format!("sweep --out {} {more}", quoted(folder.path())));
+    assert_eq!(opened(&sweep(&[], "--n 50 --d 3 --rho 0.1 --trials 10 --device 1")), [1]);
+    assert_eq!(opened(&sweep(&[], "--trials 20")), [1]);
+    let run = sweep(&[("CUDA_VISIBLE_DEVICES", "")], "--trials 30 --format json");
+    assert!(run.rows()[0]["trials"] == 30 && run.stderr.contains("no GPU adapter"), "{}", run.stderr);
 }
 
 fn a_card_that_is_nearly_full_is_shared(_: BackendChoice) {

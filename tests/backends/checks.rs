@@ -1,7 +1,9 @@
 //! An ordinary job on a GPU catches wrong kernels itself.
 
 use flipfit::command::{Frames, Options, SweepRequest, Value, summary};
-use flipfit::{BackendChoice, Batch, Error, FitSpec, Hardware, Kernel, Loss, Spec, Sweep, SweepRow};
+use flipfit::{
+    BackendChoice, Batch, Dataset, Error, FeatureKind, FitSpec, Hardware, Kernel, Loss, Noise, Spec, Sweep, SweepRow,
+};
 
 use crate::{Test, edited_shaders, hardware, tests};
 
@@ -9,6 +11,7 @@ pub const GPU: &[Test] = tests![
     a_planted_error_stops_gpu_and_sends_auto_to_the_cpu,
     work_since_the_last_good_check_is_never_committed,
     a_batch_is_checked_too,
+    rounding_raises_no_alarm,
 ];
 
 fn auto() -> Hardware {
@@ -37,6 +40,13 @@ fn a_planted_error_stops_gpu_and_sends_auto_to_the_cpu(backend: BackendChoice) {
         ("labels.wgsl", "row_draws(FLIPS", "row_draws(LABELS", plain(3)),
         // Only once the first fits have run.
         ("report.wgsl", "products.z,", "products.z * select(1.0, 1e9, round.number > 4u),", plain(3)),
+        // The same, under a loss that is not the last.
+        (
+            "report.wgsl",
+            "products.z,",
+            "products.z{% if 'logistic' in loss %} * select(1.0, 1e9, round.number > 4u){% endif %},",
+            Spec { loss: vec![Loss::Logistic, Loss::Unhinged], ..plain(3) },
+        ),
         ("similarity.wgsl", "shifts - distances", "shifts - 1.01 * distances", with_a_kernel),
     ];
     for (file, right, wrong, spec) in faults {
@@ -87,4 +97,31 @@ fn a_batch_is_checked_too(backend: BackendChoice) {
     };
     assert!(matches!(fit(hardware(backend)), Err(Error::Device(_))));
     assert_eq!(fit(auto()).unwrap(), fit(hardware(BackendChoice::Cpu)).unwrap());
+}
+
+fn rounding_raises_no_alarm(backend: BackendChoice) {
+    // The signal's terms cancel, and its rounding is a large part of the boundary's width.
+    let narrow = Spec {
+        features: FeatureKind::Uniform,
+        signal: "0.1*x1+0.3*x2+0.7*x3-0.55".into(),
+        noise: Noise::Boundary,
+        boundary_width: 0.001,
+        n: vec![1_000_000],
+        d: vec![3],
+        rho: (20..=50).map(|percent| f64::from(percent) / 100.0).collect(),
+        loss: vec![Loss::Unhinged],
+        trials: 3,
+        seed: 8,
+        ..Spec::default()
+    };
+    assert_eq!(rows(&narrow, &hardware(backend)).unwrap().len(), 31);
+
+    // Whitening gives a tiny column a penalty that float32 can hardly hold, or not at all.
+    for size in [1e-6, 1e-10, 1e-18, 1e-25, 1e-60] {
+        let column = |index: i32, size: f64| (0..200).map(|row| size * f64::from(row * row + index).sin()).collect();
+        let data = Dataset::new(vec![column(0, 1.0), column(1, size)], (0..200).map(|row| row % 7 < 3).collect());
+        let objective =
+            |backend| FitSpec { l2: 10.0, ..FitSpec::default() }.run(&data, &hardware(backend)).unwrap().objective;
+        approx::assert_abs_diff_eq!(objective(backend), objective(BackendChoice::Reference), epsilon = 1e-12);
+    }
 }

@@ -33,6 +33,8 @@ pub struct Gpu {
 #[derive(Default)]
 struct Failures {
     first: OnceLock<String>,
+    /// Why a kernel did not compile. That can lose the device too, and is then the better reason to give.
+    compiling: OnceLock<String>,
     lost: AtomicBool,
 }
 
@@ -81,7 +83,8 @@ impl Gpu {
         let found = super::adapters().into_iter().find(|found| found.identity() == self.adapter.identity());
         let adapter =
             Adapter { limits: self.adapter.limits, ..found.ok_or_else(|| Error::device("its card is gone"))? };
-        Self::open(adapter, self.shaders.clone(), units)
+        let reopened = Self::open(adapter, self.shaders.clone(), units)?;
+        self.stopwatch.get().map_or(Ok(()), |_| reopened.start_profile()).map(|()| reopened)
     }
 
     pub fn layout(&self, problem: &Problem) -> Layout {
@@ -138,17 +141,26 @@ impl Gpu {
         self.device.destroy();
     }
 
+    /// Whether opening it again may help.
     pub fn is_lost(&self) -> bool {
-        self.failures.lost.load(Ordering::Relaxed)
+        self.failures.lost.load(Ordering::Relaxed) && self.failures.compiling.get().is_none()
     }
 
-    /// The first thing that went wrong. The device is not used after that.
-    pub(super) fn failure(&self) -> Option<&String> {
-        self.failures.first.get()
+    /// Fails if anything has gone wrong while kernels were compiled, or if the compiler has this `complaint`.
+    pub(super) fn check_compiled(&self, complaint: Option<&String>) -> Result<()> {
+        if let Some(reason) = complaint.or(self.failures.first.get()) {
+            self.failures.compiling.get_or_init(|| format!("a kernel did not compile: {reason}"));
+        }
+        self.check()
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        self.failure().map_or(Ok(()), |failure| Err(Error::device(failure)))
+    /// Fails once anything has gone wrong. The device is not used after that.
+    pub fn check(&self) -> Result<()> {
+        self.failures
+            .compiling
+            .get()
+            .or(self.failures.first.get())
+            .map_or(Ok(()), |failure| Err(Error::device(failure)))
     }
 }
 

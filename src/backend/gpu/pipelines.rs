@@ -60,6 +60,7 @@ impl Gpu {
     /// The pipelines of these kernels, given by name and source. Each is compiled once, on a thread of its own.
     pub(super) fn compile(&self, kernels: &[(&str, String)]) -> Result<Vec<ComputePipeline>> {
         let mut by_source = self.pipelines.by_source.lock().expect("no holder panics");
+        self.check()?;
         let new = Vec::from_iter(kernels.iter().filter(|(_, source)| !by_source.contains_key(source)));
         let compiled = std::thread::scope(|scope| {
             let threads =
@@ -84,10 +85,8 @@ impl Gpu {
         // SAFETY: every loop in the shaders counts up to a bound that is fixed before it starts.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         let messages = pollster::block_on(module.get_compilation_info()).messages;
-        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
-        {
-            return Err(Error::device(format!("its kernel {name} did not compile: {}", error.message)));
-        }
+        let error = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+        self.check_compiled(error.map(|error| &error.message))?;
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(name),
             layout: None,
@@ -99,7 +98,6 @@ impl Gpu {
             },
             cache: self.pipelines.cache.as_ref().map(|(cache, _)| cache),
         });
-        self.failure()
-            .map_or(Ok(pipeline), |failure| Err(Error::device(format!("a kernel did not compile: {failure}"))))
+        self.check_compiled(None).map(|()| pipeline)
     }
 }

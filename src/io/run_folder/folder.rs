@@ -105,6 +105,7 @@ impl RunFolder {
         let mut wanted = earlier.clone().map_or_else(|| manifest.clone(), Manifest::upgraded);
         (wanted.spec.trials, wanted.inputs) =
             (manifest.spec.trials, if manifest.inputs.is_null() { wanted.inputs } else { manifest.inputs });
+        wanted.chosen_device = manifest.chosen_device;
         if earlier.as_ref() != Some(&wanted) {
             write_whole(&path.join(manifest::NAME), to_json(&wanted)).map_err(|error| refuse(&error))?;
         }

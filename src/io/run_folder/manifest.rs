@@ -24,6 +24,9 @@ pub struct Manifest {
     /// Where the data was and how it was read, so that the run can be resumed without saying so again.
     #[serde(default)]
     pub inputs: Value,
+    /// The `--device` that it was last given, which a resumed run takes too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen_device: Option<String>,
     /// flipfit's version and the devices' names, only for the record.
     version: String,
     device: String,
@@ -45,6 +48,7 @@ impl Manifest {
             keep,
             spec: spec.clone(),
             inputs,
+            chosen_device: None,
             version: env!("CARGO_PKG_VERSION").into(),
             device,
         }

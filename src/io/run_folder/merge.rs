@@ -64,7 +64,10 @@ pub fn merge<T>(
         pairs.filter(|(from, _)| from.exists()).try_for_each(|(from, to)| fs::copy(from, to).map(drop))
     };
     copy().map_err(|source| Error::Write { path: out.into(), source })?;
-    write_whole(&partial.join(manifest::NAME), to_json(&whole.upgraded()))?;
+    let mut whole = whole.upgraded();
+    // The card of one shard means nothing for the whole.
+    whole.chosen_device = None;
+    write_whole(&partial.join(manifest::NAME), to_json(&whole))?;
     let results = summarise(&result, &partial)?;
     fs::rename(partial, out).map_err(|source| Error::Write { path: out.into(), source })?;
     notes.dedup();

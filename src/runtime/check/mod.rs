@@ -4,6 +4,7 @@
 mod errors;
 mod probes;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -23,18 +24,18 @@ const DEVICE_TIME: Duration = Duration::from_millis(1);
 const FINISHED_FITS: usize = 4;
 /// An evaluation may be off by this times 2 + |w|, since the rounding of a score grows with w.
 const TOLERANCE: f64 = 1e-5;
-/// Longer weights may overflow in float32. Their fits are unbounded, or go to float64.
-const LONGEST_WEIGHTS: f64 = 1e9;
+/// The square of a larger weight, objective or gradient may overflow in float32.
+const LARGEST: f64 = 1e15;
 
-/// A backend that is checked when it first meets a loss, and then whenever its worker asks.
+/// A backend that is checked when it first meets a loss, now and then between losses, and whenever its worker asks.
 pub struct Checked {
     backend: Box<dyn Backend>,
     problem: Problem,
-    losses: Vec<Loss>,
+    /// For each loss that it has met: when the next check is due.
+    due: HashMap<Loss, Instant>,
     /// `None` if nothing has been loaded since the last check.
     watched: Option<Watched>,
     loads: usize,
-    due: Instant,
 }
 
 /// The group that the next check is made on.
@@ -49,15 +50,19 @@ impl Watched {
     fn new(&(place, group): &(usize, &Group)) -> Self {
         Self { place, group: group.clone(), latest: vec![None; group.fits.len()] }
     }
+
+    fn loss(&self) -> Loss {
+        self.group.fits[0].loss
+    }
 }
 
 impl Checked {
     pub fn new(backend: Box<dyn Backend>, problem: &Problem) -> Self {
-        Self { backend, problem: problem.clone(), losses: Vec::new(), watched: None, loads: 0, due: Instant::now() }
+        Self { backend, problem: problem.clone(), due: HashMap::new(), watched: None, loads: 0 }
     }
 
     pub fn is_due(&self) -> bool {
-        self.watched.is_none() || self.due <= Instant::now()
+        self.watched.as_ref().is_none_or(|watched| self.due[&watched.loss()] <= Instant::now())
     }
 
     /// Draws one loaded group again on the host, and compares its labels, the last reports on a few of its fits, and its
@@ -96,7 +101,8 @@ impl Checked {
         for (member, fit) in group.fits.iter().enumerate() {
             compare(problem, fit, probed.at(member), expected.at(member))?;
         }
-        self.due = Instant::now() + SPACING * (started.elapsed() + DEVICE_TIME);
+        let spacing = SPACING * self.due.len() as u32 * (started.elapsed() + DEVICE_TIME);
+        self.due.insert(group.fits[0].loss, Instant::now() + spacing);
         Ok(())
     }
 }
@@ -104,8 +110,7 @@ impl Checked {
 /// Fails unless an evaluation agrees with the reference's. A finished fit's comes without its gradient's entries.
 fn compare(problem: &Problem, fit: &FitObjective, found: (Report, &[f64]), expected: (Report, &[f64])) -> Result<()> {
     let (norm, is_finished) = (expected.0.weight_norm, found.1.is_empty());
-    let may_overflow = norm > LONGEST_WEIGHTS || expected.0.objective.abs() > f64::from(f32::MAX).sqrt();
-    if may_overflow || !expected.0.objective.is_finite() {
+    if ![norm, expected.0.objective, expected.0.gradient_norm].iter().all(|size| size.abs() < LARGEST) {
         return Ok(());
     }
     // Whitened and drawn columns are of about unit size.
@@ -142,14 +147,19 @@ impl Backend for Checked {
     }
 
     fn place(&mut self, groups: &[(usize, &Group)]) -> Result<()> {
-        self.backend.place(groups)?;
         let (last, loss) = (&groups[groups.len() - 1..], groups[0].1.fits[0].loss);
+        // Each loss has kernels of its own, and the fits of the one before have all ended.
+        if self.watched.as_ref().is_some_and(|watched| watched.loss() != loss) && self.is_due() {
+            self.check()?;
+        }
+        self.backend.place(groups)?;
         // Kernels that are wrong are found before their fits flood the float64 finish.
-        if !self.losses.contains(&loss) {
-            self.losses.push(loss);
+        if !self.due.contains_key(&loss) {
             self.watched = Some(Watched::new(&last[0]));
             self.check()?;
             self.backend.place(last)?;
+            // Its first finished fits are checked too.
+            self.due.insert(loss, Instant::now());
         }
         // A prime stride brings the checks round to all places.
         self.loads += 1;
