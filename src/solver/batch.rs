@@ -17,9 +17,8 @@ pub fn solve(
     groups: &[&Group],
     mut take: impl FnMut(Vec<Solution>) -> Result<()>,
 ) -> Result<()> {
-    let places = backend.capacity().min(groups.len());
-    let (mut descents, mut waiting) =
-        (Descents::new(problem, &groups[0].fits[0], places), groups.iter().copied().enumerate());
+    let (loss, places) = (groups[0].fits[0].loss, backend.capacity().min(groups.len()));
+    let (mut descents, mut waiting) = (Descents::new(problem, loss, places), groups.iter().copied().enumerate());
     let mut reference = None;
     loop {
         descents.admit(backend, &mut waiting, |fit| !needs_reference(problem, fit))?;
@@ -60,7 +59,7 @@ fn needs_reference(problem: &Problem, fit: &FitObjective) -> bool {
 /// Runs the fits of `ended` that the batch's own backend has left out.
 fn descend_in_float64(reference: &mut dyn Backend, problem: &Problem, ended: &mut Ended) -> Result<()> {
     let (group, width) = (ended.group, problem.width);
-    let mut descents = Descents::new(problem, &group.fits[0], 1);
+    let mut descents = Descents::new(problem, group.fits[0].loss, 1);
     descents.admit(reference, [(0, group)].into_iter(), |fit| needs_reference(problem, fit))?;
     descents.descend(reference, 0)?;
     let found = descents.take_ended(reference)?.remove(0);

@@ -5,7 +5,7 @@ use super::existence::COSTLESS_MARGIN;
 use super::fit_state::{FitState, StoppingRules};
 use super::{Action, Backend, Group, Problem, Report, StepRequest, Vectors};
 use crate::Result;
-use crate::objective::FitObjective;
+use crate::objective::{FitObjective, Loss};
 
 /// The group in one place.
 struct Occupant<'a> {
@@ -28,6 +28,7 @@ pub struct Ended<'a> {
 
 pub struct Descents<'a> {
     problem: &'a Problem,
+    loss: Loss,
     places: Vec<Option<Occupant<'a>>>,
     /// By slot.
     states: Vec<FitState>,
@@ -38,11 +39,10 @@ pub struct Descents<'a> {
 }
 
 impl<'a> Descents<'a> {
-    /// `fit` is any of those to come, and fills the slots until they do.
-    pub fn new(problem: &'a Problem, fit: &FitObjective, places: usize) -> Self {
-        let states = vec![FitState::new(problem, fit); places * problem.group_size];
+    pub fn new(problem: &'a Problem, loss: Loss, places: usize) -> Self {
+        let states = vec![FitState::new(loss); places * problem.group_size];
         let (places, (weights, requests, reports)) = ((0..places).map(|_| None).collect(), Default::default());
-        Self { problem, places, states, weights, requests, reports }
+        Self { problem, loss, places, states, weights, requests, reports }
     }
 
     /// Loads the next of the numbered groups `waiting` into each free place, and starts their `chosen` fits.
@@ -52,14 +52,14 @@ impl<'a> Descents<'a> {
         waiting: impl Iterator<Item = (usize, &'a Group)>,
         chosen: impl Fn(&FitObjective) -> bool,
     ) -> Result<()> {
-        let (problem, precision, mut arrivals) = (self.problem, Precision::of(backend, self.problem), Vec::new());
+        let (problem, state, mut arrivals) = (self.problem, FitState::new(self.loss), Vec::new());
+        let (precision, action) =
+            (Precision::of(backend, problem), Action::Evaluate { smoothing: state.smoothing as f32 });
         let free = self.places.iter_mut().enumerate().filter(|(_, occupant)| occupant.is_none());
         for ((place, occupant), (number, group)) in free.zip(waiting) {
-            let states = &mut self.states[place * problem.group_size..];
-            states.iter_mut().zip(&group.fits).for_each(|(state, fit)| *state = FitState::new(problem, fit));
-            let action = Action::Evaluate { smoothing: states[0].smoothing as f32 };
             let (requests, before) = (StepRequest::for_group(problem, place, group, action), self.requests.len());
             self.requests.extend(requests.zip(&group.fits).filter(|(_, fit)| chosen(fit)).map(|(request, _)| request));
+            self.states[place * problem.group_size..][..problem.group_size].fill(state);
             let rules = StoppingRules::new(problem, group, precision);
             *occupant = Some(Occupant { number, group, rules, live_fits: self.requests.len() - before });
             arrivals.push((place, group));
@@ -103,7 +103,6 @@ impl<'a> Descents<'a> {
             let Some(Occupant { number, group, .. }) = occupant.take_if(|occupant| occupant.live_fits == 0) else {
                 continue;
             };
-            let (states, weights) = (&mut states[..group.fits.len()], &mut weights[..group.fits.len() * width]);
             for (slot, (weights, state)) in (place * group_size..).zip(weights.chunks_mut(width).zip(&*states)) {
                 if state.was_saved() {
                     weights.copy_from_slice(&saved[slot * width..][..width]);
@@ -111,6 +110,7 @@ impl<'a> Descents<'a> {
                     weights.iter_mut().for_each(|weight| *weight *= COSTLESS_MARGIN / state.least_margin);
                 }
             }
+            let (states, weights) = (&mut states[..group.fits.len()], &mut weights[..group.fits.len() * width]);
             ended.push(Ended { place, number, group, states, weights });
         }
         Ok(ended)

@@ -7,7 +7,7 @@ use super::armijo::LineSearch;
 use super::convergence::{Descent, KinkStep, Precision};
 use super::existence::{self, Tilt};
 use super::{Action, FitResult, Group, Problem, Report, Status, StepRequest, unboundedness};
-use crate::objective::FitObjective;
+use crate::objective::{FitObjective, Loss};
 
 /// The width over which a kink is rounded at first, and the factor by which that width then shrinks.
 pub const FIRST_SMOOTHING: f64 = 0.25;
@@ -43,11 +43,9 @@ impl<'a> StoppingRules<'a> {
     }
 
     fn most_rounds(&self, fit: &FitObjective) -> u32 {
-        let most = self.problem.settings.max_rounds;
-        if self.problem.source().is_some() || !fit.is_convex() {
-            return most;
-        }
-        most.min(if fit.loss.has_kink() { KINK_COST } else { 1 } * (NEWTON_ROUNDS + self.problem.width as u32))
+        let cost = if fit.loss.has_kink() { KINK_COST } else { 1 };
+        let (most, to_newton) = (self.problem.settings.max_rounds, cost * (NEWTON_ROUNDS + self.problem.width as u32));
+        if self.problem.source().is_none() && fit.is_convex() { most.min(to_newton) } else { most }
     }
 }
 
@@ -73,9 +71,6 @@ struct Attempt {
 pub struct FitState {
     search: LineSearch,
     phase: Phase,
-    /// Whether the fit is smooth, convex, bounded below and on drawn rows, and so needs fewer tests in each round. Asking
-    /// its objective every time would cost a read from memory.
-    is_simple: bool,
     /// The width over which the loss's kink is rounded. Zero for a loss without one.
     pub smoothing: f64,
     pub result: FitResult,
@@ -86,15 +81,11 @@ pub struct FitState {
 }
 
 impl FitState {
-    pub fn new(problem: &Problem, fit: &FitObjective) -> Self {
+    pub fn new(loss: Loss) -> Self {
         Self {
-            is_simple: problem.source().is_some()
-                && fit.is_convex()
-                && !fit.has_negative_weight()
-                && !fit.loss.has_kink(),
             search: LineSearch::START,
             phase: Phase::Descending,
-            smoothing: if fit.loss.has_kink() { FIRST_SMOOTHING } else { 0.0 },
+            smoothing: if loss.has_kink() { FIRST_SMOOTHING } else { 0.0 },
             result: FitResult::new(Status::Unfinished, f64::NAN, 0),
             least_margin: f64::NAN,
             gradient_bound: None,
@@ -131,14 +122,14 @@ impl FitState {
         fit: &FitObjective,
         rules: &StoppingRules,
     ) -> Option<StepRequest> {
-        if !self.is_simple {
+        if rules.descent.needs_curvature(fit) {
             self.search.note_curvature(last, report);
         }
         let (accepted, Precision { epsilon, width, .. }) = (self.search.is_no_higher(report), rules.precision);
         if accepted {
             (self.result.objective, self.least_margin) = (report.objective, report.least_margin);
             self.gradient_bound = rules.descent.is_flat(report).then(|| rules.precision.gradient_bound(fit, report));
-            if !self.is_simple && unboundedness::by_report(fit, report, epsilon) {
+            if unboundedness::by_report(fit, report, epsilon) {
                 return self.end(Status::Unbounded, f64::NEG_INFINITY);
             }
             if let Some(status) = existence::by_separation(fit, report.least_margin, report.weight_norm, width, epsilon)
@@ -146,7 +137,7 @@ impl FitState {
                 self.result.costless = status == Status::Converged;
                 return self.end(status, 0.0);
             }
-            if !self.is_simple && fit.loss.has_kink() {
+            if fit.loss.has_kink() {
                 match rules.descent.kink(fit, report) {
                     KinkStep::Doubtful => return self.end(Status::Unfinished, report.objective),
                     KinkStep::Converged => {
@@ -160,9 +151,7 @@ impl FitState {
                     }
                     _ => {}
                 }
-            } else if self.gradient_bound.is_some()
-                && rules.descent.has_converged(fit, report, self.search.least_curvature)
-            {
+            } else if rules.descent.has_converged(fit, report, self.search.least_curvature) {
                 if !(rules.problem.certify && fit.can_separate() && fit.is_convex()) {
                     return self.end(Status::Converged, report.objective);
                 }

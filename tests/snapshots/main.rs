@@ -65,7 +65,7 @@ fn portable(text: &str) -> String {
     });
     let [timing, check_of_verify, long_number] = &*PATTERNS;
     let rounded = |found: &Captures| match found[0].parse::<f64>().unwrap() {
-        value if value.abs() < 1e-9 => "0".into(),
+        value if value.abs() < 1e-9 => "0.0".into(),
         value => format!("{value:.4e}").parse::<f64>().unwrap().to_string(),
     };
     let text = timing.replace_all(text, "");

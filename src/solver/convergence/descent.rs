@@ -82,10 +82,20 @@ impl Descent {
         report.gradient_max + self.precision.of_gradient_entry(report) <= self.tol
     }
 
-    /// Whether a fit of a smooth loss has converged, given that it `is_flat`. `curvature_met` is the least curvature along any step so far.
+    /// Whether `has_converged` goes by the curvature that descent has met.
+    #[inline]
+    pub fn needs_curvature(&self, fit: &FitObjective) -> bool {
+        !self.drawn || !fit.is_convex()
+    }
+
+    /// Whether a fit of a smooth loss has converged. `curvature_met` is the least curvature along any step so far.
+    #[inline]
     pub fn has_converged(&self, fit: &FitObjective, report: &Report, curvature_met: f64) -> bool {
+        if !self.is_flat(report) {
+            return false;
+        }
         let mut curvature = self.least_curvature(fit);
-        if !self.drawn || !fit.is_convex() {
+        if self.needs_curvature(fit) {
             let hidden = HIDDEN_SHARE * curvature_met * (curvature_met / fit.curvature()).min(1.0);
             curvature = curvature.min(hidden + fit.l2 * self.least_penalty);
         }
