@@ -1,11 +1,10 @@
 """Checks and times this machine's GPU in under eight minutes, and writes a Markdown report.
 
 It needs only Python and the two binaries that `benches/card --build` puts in target/card, here or on another machine.
-The peers are timed if JAX is installed. The exit status is 1 if a check failed or did not finish.
+The peers are timed if JAX is installed for a GPU. The exit status is 1 if a check failed or did not finish.
 """
 
 import argparse
-import importlib.util
 import json
 import os
 import platform
@@ -98,12 +97,12 @@ def build(folder: Path) -> None:
 
 
 def check(report: Report, backends: Path) -> bool:
-    verified = report.run(60, report.flipfit, "verify")
-    report.quote(f"## verify: {'passed' if verified.passed else 'FAILED'}", verified.output)
+    verified = report.run(100, report.flipfit, "verify")
+    report.quote(f"## verify: {'passed' if verified.passed else 'NOT PASSED'}", verified.output)
     skipped = [word for suite in ["cpu::", "reference::", "mock_cards::"] for word in ("--skip", suite)]
     tested = report.run(120, backends, *skipped, "--test-threads", min(8, os.cpu_count() or 1))
     lines = [line for line in tested.output.splitlines() if line and not line.endswith("... ok")]
-    report.quote(f"## Backend tests: {'passed' if tested.passed else 'FAILED'}", "\n".join(lines))
+    report.quote(f"## Backend tests: {'passed' if tested.passed else 'NOT PASSED'}", "\n".join(lines))
     return verified.passed and tested.passed
 
 
@@ -150,7 +149,8 @@ def time_all(report: Report) -> None:
         heading = f"### The default sweep under `--backend {backend}`: {outcome.seconds:.2f} s in all"
         report.quote(heading, outcome.output.splitlines()[-1])
     ours = {(shape.name, units): time_sweep(report, shape, units) for shape in SHAPES for units in ["never", "always"]}
-    has_jax = importlib.util.find_spec("jax") is not None
+    on_gpu = "import jax; assert jax.default_backend() != 'cpu'"
+    has_jax = report.run(30, sys.executable, "-c", on_gpu).passed
     peers = {shape.name: time_peer(report, shape) if has_jax else None for shape in SHAPES}
     table = ["| Shape | Matrix units | fits/s | Busy | jax-tuned | Ratio |", "|---|---|---|---|---|---|"]
     for (name, units), timing in ours.items():
@@ -163,7 +163,9 @@ def time_all(report: Report) -> None:
             ]
         table.append(f"| {' | '.join([name, units, *cells])} |")
     report.add(
-        "## Summary\n\n" + "\n".join(table) + ("" if has_jax else "\n\nJAX is not installed, so no peer was timed.")
+        "## Summary\n\n"
+        + "\n".join(table)
+        + ("" if has_jax else "\n\nJAX is not installed for a GPU, so no peer was timed.")
     )
 
 

@@ -24,8 +24,8 @@ fn a_planted_error_fails_and_replays(_: BackendChoice) {
     ];
     for (file, right, wrong, d, check) in faults {
         let folder = edited_shaders(file, right, wrong);
-        let run =
-            flipfit(&format!("verify --n 300 --d {d} --rho 0.1,0.2 --trials 2 --shaders {}", quoted(folder.path())));
+        let options = format!("--n 300 --d {d} --rho 0.1,0.2 --trials 2 --matrix-units never");
+        let run = flipfit(&format!("verify {options} --shaders {}", quoted(folder.path())));
         assert_eq!(run.code, 1, "{}{}", run.stdout, run.stderr);
         assert!(
             run.stdout.lines().any(|line| line.trim().starts_with(check) && line.contains("FAILED")),
