@@ -52,7 +52,7 @@ impl NormalScore {
         }
         let edge = self.mean.abs() + quadrature::REACH * self.spread;
         let beyond = normal::density(quadrature::REACH) * (loss.value(edge).abs() + loss.value(-edge).abs());
-        let risk = if beyond.is_finite() { self.tabulated(loss, tables, TABLE_REACH) } else { f64::NAN };
+        let risk = if beyond < 1.0 { self.tabulated(loss, tables, TABLE_REACH) } else { f64::NAN };
         if beyond <= 1e-5 * (1.0 + risk.abs()) { risk } else { f64::NAN }
     }
 
