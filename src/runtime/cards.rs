@@ -16,6 +16,11 @@ const SPARE_BYTES: u64 = 64 << 20;
 /// The most processes that take turns for one card.
 const MOST_SHARERS: usize = 256;
 
+/// The memory for batches that are kept in the host's. `allowed` is the user's limit.
+pub(super) fn budget_on_the_host(allowed: Option<u64>, host_memory: u64) -> u64 {
+    allowed.unwrap_or(ON_THE_HOST).min(host_memory / 2)
+}
+
 /// An open GPU.
 #[derive(Clone)]
 pub(super) struct Card {
@@ -28,7 +33,7 @@ impl Card {
     /// For a job of `problems` that adds up to `work`. `allowed` is the user's limit.
     pub fn new(gpu: Gpu, problems: &[Problem], work: f64, allowed: Option<u64>, host_memory: u64) -> Result<Self> {
         if gpu.adapter.kind != Kind::Discrete {
-            return Ok(Self { gpu: gpu.into(), budget: allowed.unwrap_or(ON_THE_HOST).min(host_memory / 2) });
+            return Ok(Self { gpu: gpu.into(), budget: budget_on_the_host(allowed, host_memory) });
         }
         // Some drivers give more than the card has, and page it to the host. So its size is a limit too.
         let usual = gpu.adapter.memory.map_or(ON_AN_UNKNOWN_CARD, |bytes| (bytes / 2).min(MOST_ON_A_CARD));
@@ -49,14 +54,15 @@ impl Card {
 /// Of the cards of `--device all`, the one that the fewest other processes have claimed: its number for `--device`, and
 /// the claim, which lasts while it is held. `None` if there is no adapter, or the claims cannot be made.
 pub fn claim_card() -> Option<(usize, File)> {
-    let (all, cards) = (gpu::adapters(), gpu::choose(Some("all")).ok()?);
-    let claim = |(turn, card): (usize, &Adapter)| {
+    let all = gpu::adapters();
+    let cards = all.iter().enumerate().filter(|(_, adapter)| adapter.is_peer_of(&all[0]));
+    let claim = |(turn, (number, card)): (usize, (usize, &Adapter))| {
         let name = format!("flipfit-{:08x}-{turn}.lock", crc32fast::hash(card.identity().as_bytes()));
         let path = std::env::temp_dir().join(name);
         // Another user's file can be locked though it cannot be written.
         let file = File::create_new(&path).or_else(|_| File::open(&path)).ok()?;
         file.try_lock().ok()?;
-        Some((all.iter().position(|adapter| adapter.identity() == card.identity())?, file))
+        Some((number, file))
     };
-    (0..MOST_SHARERS).flat_map(|turn| cards.iter().map(move |card| (turn, card))).find_map(claim)
+    (0..MOST_SHARERS).flat_map(|turn| cards.clone().map(move |card| (turn, card))).find_map(claim)
 }

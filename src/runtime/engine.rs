@@ -103,9 +103,8 @@ impl Engine {
             MatrixUnits::Auto => work >= WORK_FOR_MATRIX_UNITS,
             wanted => wanted == MatrixUnits::Always,
         };
-        let takes_any = |units: &Units| problems.iter().any(|problem| units.blocks(problem).is_some());
         let are_alike = adapters.iter().all(|adapter| adapter.units == adapters[0].units);
-        let (engine, units) = (Self::on_host(hardware)?, adapters[0].units.filter(takes_any));
+        let (engine, units) = (Self::on_host(hardware)?, adapters[0].units.filter(|units| units.take_any(problems)));
         let open = |units: Option<Units>| {
             let card = |adapter: &Adapter| {
                 let gpu = Gpu::open(adapter.clone(), shaders.clone(), units)?;
@@ -152,6 +151,21 @@ impl Engine {
             self.notes.add(note);
             *self.cards.write().expect("no holder panics") = next;
         }
+    }
+
+    /// An engine on each of its cards, which stay open. Without cards, itself.
+    pub fn one_for_each_card(self) -> Vec<Self> {
+        let cards = self.cards();
+        if cards.is_empty() {
+            return vec![self];
+        }
+        let on_card = |card| Self {
+            cards: vec![card].into(),
+            interrupt: self.interrupt.clone(),
+            notes: self.notes.clone(),
+            ..self
+        };
+        cards.into_iter().map(on_card).collect()
     }
 
     pub(super) fn cards(&self) -> Vec<Card> {

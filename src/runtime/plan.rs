@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytesize::ByteSize;
 
-use super::cards::ON_THE_HOST;
+use super::cards::{ON_THE_HOST, budget_on_the_host};
 use super::{BackendChoice, Engine, memory};
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::Kind;
@@ -77,7 +77,7 @@ impl Engine {
         let ((on_device, on_host), cards) = (self.needs(problem), self.cards());
         let by_host = (self.host_memory / on_host).max(1) as usize;
         let Some(budget) = cards.iter().map(|card| card.budget).min() else {
-            let budget = self.memory.unwrap_or(ON_THE_HOST).min(self.host_memory / 2);
+            let budget = budget_on_the_host(self.memory, self.host_memory);
             let workers = self.threads.min((budget / on_device) as usize).clamp(1, by_host);
             return Plan { workers, capacity: 1, fills: 1 };
         };

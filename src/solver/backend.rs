@@ -36,9 +36,17 @@ pub struct StepRequest {
 
 impl StepRequest {
     /// Evaluates every fit of `groups`, which are in the first places, where it is.
-    pub fn evaluate_all(problem: &Problem, groups: &[Group], smoothing: f32) -> Vec<Self> {
+    pub fn evaluate_all<'a>(
+        problem: &Problem,
+        groups: impl IntoIterator<Item = &'a Group>,
+        smoothing: f32,
+    ) -> Vec<Self> {
         let action = Action::Evaluate { smoothing };
-        groups.iter().enumerate().flat_map(|(place, group)| Self::for_group(problem, place, group, action)).collect()
+        groups
+            .into_iter()
+            .enumerate()
+            .flat_map(|(place, group)| Self::for_group(problem, place, group, action))
+            .collect()
     }
 
     /// The first request of each fit of the group in `place`.

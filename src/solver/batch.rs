@@ -1,7 +1,7 @@
 //! Solves any number of groups: descent, and then the float64 finish for the fits in doubt.
 
 use super::descents::{Descents, Ended};
-use super::{Action, Backend, Group, Problem, Solution, StepRequest, finish};
+use super::{Backend, Group, Problem, Solution, StepRequest, finish};
 use crate::Result;
 use crate::objective::FitObjective;
 
@@ -42,11 +42,9 @@ pub fn solve(
 
 /// Loads `groups`, for which the backend has room, and returns each fit's objective at its start, as `[group][member]`.
 pub fn evaluate(backend: &mut dyn Backend, problem: &Problem, groups: &[&Group]) -> Result<Vec<Vec<f64>>> {
-    let (placed, mut reports) = (Vec::from_iter(groups.iter().copied().enumerate()), Vec::new());
-    let action = Action::Evaluate { smoothing: 0.0 };
-    let requests = placed.iter().flat_map(|&(place, group)| StepRequest::for_group(problem, place, group, action));
-    backend.place(&placed)?;
-    backend.round(&Vec::from_iter(requests), &mut reports)?;
+    let mut reports = Vec::new();
+    backend.place(&Vec::from_iter(groups.iter().copied().enumerate()))?;
+    backend.round(&StepRequest::evaluate_all(problem, groups.iter().copied(), 0.0), &mut reports)?;
     let mut objectives = reports.iter().map(|report| report.objective);
     Ok(groups.iter().map(|group| objectives.by_ref().take(group.fits.len()).collect()).collect())
 }

@@ -39,6 +39,7 @@ impl Mean {
     /// A NaN stands for no value and is skipped, as is a value too large to square.
     #[inline]
     pub fn add(&mut self, value: f64) {
+        // Indicators are mostly zero, and adding in 106 bits is slow.
         if value == 0.0 {
             self.count += 1;
         } else if value.abs() < 1e140 {

@@ -79,6 +79,11 @@ impl Adapter {
         format!("{} {} {} {}", self.api, self.bus, self.name, self.twin)
     }
 
+    /// Whether `--device all` takes it beside `best`. Windows lists each card once for each API.
+    pub fn is_peer_of(&self, best: &Self) -> bool {
+        (self.kind, &self.api) == (best.kind, &best.api)
+    }
+
     fn is_nvidia(&self) -> bool {
         self.handle.get_info().vendor == NVIDIA
     }
@@ -138,8 +143,7 @@ pub fn choose(wanted: Option<&str>) -> Result<Vec<Adapter>> {
     let text = wanted.trim().to_lowercase();
     let number = |entry: &str| entry.trim().parse::<usize>().ok().filter(|&number| number < 100);
     let found = if text == "all" {
-        // Windows lists each card once for each API.
-        Some(adapters.iter().filter(|other| (other.kind, &other.api) == (best.kind, &best.api)).cloned().collect())
+        Some(adapters.iter().filter(|other| other.is_peer_of(best)).cloned().collect())
     } else if let Some(numbers) = text.split(',').map(number).collect::<Option<std::collections::BTreeSet<_>>>() {
         numbers.into_iter().map(|number| adapters.get(number).cloned()).collect()
     } else {

@@ -45,6 +45,10 @@ impl Units {
             .then_some(Self { side: side as usize, lanes: lanes as usize })
     }
 
+    pub fn take_any(self, problems: &[Problem]) -> bool {
+        problems.iter().any(|problem| self.blocks(problem).is_some())
+    }
+
     /// `None` for a problem that they do not take. Features must be exact in f16, only unweighted
     /// slopes have a known range, and a proof of existence needs all of float32's digits.
     pub fn blocks(self, problem: &Problem) -> Option<Blocks> {

@@ -14,10 +14,9 @@ use compare::Comparison;
 
 use super::{Design, Scenario, Shard, Sweep, SweepData};
 use crate::Result;
-use crate::backend::gpu::Units;
+use crate::backend::gpu::Gpu;
 use crate::estimate::Fitter;
 use crate::runtime::{Engine, Hardware, MatrixUnits};
-use crate::solver::Problem;
 
 pub struct Verification {
     pub sweeps: Vec<Sweep>,
@@ -44,22 +43,18 @@ impl Verification {
         let problems = |design: &Arc<Design>| design.problems(&hardware.interrupt);
         let (all, mut sweeps) = (Vec::from_iter(designs.iter().flat_map(problems)), Vec::new());
         let with = |matrix_units| Hardware { matrix_units, ..hardware.clone() };
-        let mut engines = vec![Engine::open(&with(MatrixUnits::Never), &all, work)?];
-        let adapters = Vec::from_iter(engines[0].gpus().iter().map(|gpu| gpu.adapter.clone()));
-        let on = |adapter, units| Engine::on_adapters(&with(units), std::slice::from_ref(adapter), &all, work);
-        if adapters.len() > 1 {
-            engines = adapters.iter().map(|adapter| on(adapter, MatrixUnits::Never)).collect::<Result<_>>()?;
-        }
-        let takes = |units: Units, problems: &[Problem]| problems.iter().any(|problem| units.blocks(problem).is_some());
-        for adapter in adapters.iter().filter(|_| hardware.matrix_units != MatrixUnits::Never) {
-            if adapter.units.is_some_and(|units| takes(units, &all)) {
-                engines.push(on(adapter, MatrixUnits::Always)?);
+        let portable = Engine::open(&with(MatrixUnits::Never), &all, work)?;
+        let (gpus, mut engines) = (portable.gpus(), portable.one_for_each_card());
+        for Gpu { adapter, .. } in gpus.iter().map(Arc::as_ref) {
+            if hardware.matrix_units != MatrixUnits::Never && adapter.units.is_some_and(|units| units.take_any(&all)) {
+                let on_units = with(MatrixUnits::Always);
+                engines.push(Engine::on_adapters(&on_units, std::slice::from_ref(adapter), &all, work)?);
             }
         }
         for mut engine in engines {
             engine.checks_cards = false;
             let (units, engine) = (engine.gpus().first().and_then(|gpu| gpu.units), Arc::new(engine));
-            let taken = designs.iter().filter(|design| units.is_none_or(|units| takes(units, &problems(design))));
+            let taken = designs.iter().filter(|design| units.is_none_or(|units| units.take_any(&problems(design))));
             sweeps.extend(taken.map(|design| Sweep {
                 design: design.clone(),
                 engine: engine.clone(),
